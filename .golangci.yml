@@ -1,0 +1,82 @@
+version: "2"
+run:
+  relative-path-mode: cfg
+linters:
+  default: standard
+  enable: [depguard, forbidigo, errorlint, ginkgolinter, misspell, unconvert]
+  settings:
+    depguard:
+      rules:
+        sim:
+          files: ["${base-path}/sim/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        internal:
+          files: ["${base-path}/internal/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/upsim/upsim/orchestrator/api
+          deny:
+            - pkg: github.com/upsim/upsim/cluster
+            - pkg: github.com/upsim/upsim/orchestrator
+            - pkg: github.com/upsim/upsim/scenarios
+            - pkg: github.com/upsim/upsim/fuzz
+            - pkg: github.com/upsim/upsim/reports
+        cluster:
+          files: ["${base-path}/cluster/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/upsim/upsim/orchestrator
+            - pkg: github.com/upsim/upsim/scenarios
+            - pkg: github.com/upsim/upsim/fuzz
+            - pkg: github.com/upsim/upsim/reports
+        orchestrator:
+          files: ["${base-path}/orchestrator/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/upsim/upsim/cluster
+            - pkg: github.com/upsim/upsim/scenarios
+            - pkg: github.com/upsim/upsim/fuzz
+            - pkg: github.com/upsim/upsim/reports
+        scenarios:
+          files: ["${base-path}/scenarios/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/upsim/upsim/fuzz
+            - pkg: github.com/upsim/upsim/reports
+        fuzz:
+          files: ["${base-path}/fuzz/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/upsim/upsim/reports
+        live:
+          files: ["$all", "!${base-path}/cmd/**", "!${base-path}/cluster/live/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/upsim/upsim/cluster/live
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: simulated code takes its time from the kernel
+        - pattern: ^v1\.(Now|NowMicro)$
+          msg: simulated code takes its time from the kernel
+        - pattern: ^context\.With(Timeout|Deadline)
+          msg: simulated code takes its time from the kernel
+        - pattern: ^(wait\.(Poll|Until|Exponential|Jitter)|retry\.)
+          msg: this sleeps on the wall clock
+        - pattern: ^rand\.(N|Int|Uint|Float|Perm|Shuffle|Read|String|Text|Norm|Exp)\w*$
+          msg: simulated code draws from a named stream of the kernel
+        - pattern: ^uuid\.New
+          msg: simulated code draws from a named stream of the kernel
+    staticcheck:
+      dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # These run outside the simulation.
+      - path: ^(cluster/live/|cmd/|fuzz/campaign/)|_test\.go$
+        linters: [forbidigo]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

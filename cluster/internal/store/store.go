@@ -1,0 +1,89 @@
+// Package store holds the cluster's objects, and gives each reader an indexed
+// view of them that can be made to lag. It has no API rules.
+package store
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/sim"
+)
+
+// Store is the true state of the cluster.
+type Store struct {
+	kernel   *sim.Kernel
+	byKind   map[schema.GroupKind]*shelf
+	shelves  []*shelf
+	watchAll []watch
+	lagging  []*View
+}
+
+// shelf is one kind's objects and watchers.
+type shelf struct {
+	kind    schema.GroupKind
+	table   *table
+	watches []watch
+	listed  bool
+}
+
+type watch struct {
+	view   *View
+	handle func(kube.Change)
+}
+
+// New returns an empty store.
+func New(kernel *sim.Kernel) *Store {
+	return &Store{kernel: kernel, byKind: map[schema.GroupKind]*shelf{}}
+}
+
+// Apply stores the changes of one request, and then tells the watchers.
+func (s *Store) Apply(changes []kube.Change) {
+	for _, change := range changes {
+		for _, view := range s.lagging {
+			view.holdBack(change)
+		}
+		shelf := s.shelf(change.Kind)
+		if !shelf.listed {
+			shelf.listed = true
+			s.shelves = append(s.shelves, shelf)
+		}
+		shelf.table.apply(change)
+	}
+	for _, change := range changes {
+		s.notify(change, func(view *View) bool { return view.behind[change.Kind] == nil })
+	}
+}
+
+func (s *Store) notify(change kube.Change, due func(*View) bool) {
+	defer s.kernel.Because(s.kernel.Because(change.Event))
+	for _, watches := range [...][]watch{s.shelf(change.Kind).watches, s.watchAll} {
+		for _, w := range watches {
+			if w.view.actor.Alive() && due(w.view) {
+				w.handle(change)
+			}
+		}
+	}
+}
+
+func (s *Store) shelf(kind schema.GroupKind) *shelf {
+	found := s.byKind[kind]
+	if found == nil {
+		found = &shelf{kind: kind, table: newTable()}
+		s.byKind[kind] = found
+	}
+	return found
+}
+
+// Watch implements [kube.View]. The watch ends when the view's actor is killed.
+func (v *View) Watch(kind schema.GroupKind, handle func(kube.Change)) {
+	watches := &v.store.watchAll
+	if !kind.Empty() {
+		watches = &v.store.shelf(kind).watches
+	}
+	// A fresh slice, since a notification may be walking the old one.
+	alive := slices.DeleteFunc(slices.Clone(*watches), func(w watch) bool { return !w.view.actor.Alive() })
+	alive = append(alive, watch{v, handle})
+	*watches = alive
+}

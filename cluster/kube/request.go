@@ -1,0 +1,61 @@
+package kube
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/upsim/upsim/sim"
+)
+
+// Verb is what a request does. It is also the verb of its trace event.
+type Verb string
+
+// The verbs of writes. Reads are not traced.
+const (
+	Create       Verb = "create"
+	Update       Verb = "update"
+	UpdateStatus Verb = "update-status"
+	Patch        Verb = "patch"
+	PatchStatus  Verb = "patch-status"
+	Delete       Verb = "delete"
+	Evict        Verb = "evict"
+	Bind         Verb = "bind"
+	// Finalize updates the finalizers in a namespace's spec.
+	Finalize Verb = "finalize"
+	// Restore puts in an object that existed before the run, with the status,
+	// UID, generation, timestamps and addresses that it has.
+	Restore Verb = "restore"
+)
+
+// Request is a write to the API server.
+type Request struct {
+	Verb            Verb
+	Kind            schema.GroupKind
+	Namespace, Name string
+	// Object is the body of a create, update, finalize or restore.
+	Object Object
+	// Patch is the body of a patch.
+	Patch     []byte
+	PatchType types.PatchType
+	// DeleteOptions apply to a delete or an eviction.
+	DeleteOptions metav1.DeleteOptions
+	// Node is where a bind puts the pod.
+	Node string
+	// Note goes into the trace, to say why the write was made.
+	Note string
+}
+
+// Exchange is a request and what came of it.
+type Exchange struct {
+	Request
+	// Event has the actor, the time and the status code.
+	Event sim.Event
+	// Before is the stored object that the request met, or nil.
+	Before Object
+	// Changes is empty if the request was refused or changed nothing.
+	Changes []Change
+	// Err is what the client was told. An injected fault can set it although
+	// the write took effect.
+	Err error
+}

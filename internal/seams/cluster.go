@@ -1,0 +1,4 @@
+package seams
+
+// Cluster is filled in by its owner.
+type Cluster struct{}

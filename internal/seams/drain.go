@@ -1,0 +1,4 @@
+package seams
+
+// Drain is filled in by its owner.
+type Drain struct{}

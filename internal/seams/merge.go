@@ -1,0 +1,4 @@
+package seams
+
+// Merge is filled in by its owner.
+type Merge struct{}

@@ -1,0 +1,4 @@
+package seams
+
+// Sync is filled in by its owner.
+type Sync struct{}
