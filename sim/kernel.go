@@ -15,6 +15,8 @@ type Options struct {
 	// SpinBudget is how many steps may be taken at one instant before the run
 	// counts as crashed. The default is 100,000.
 	SpinBudget int
+	// OnEvent, if set, is called with each event as it is recorded.
+	OnEvent func(Event)
 	// Pace, if set, is called before the clock moves to next. It may block, and
 	// returns how far the clock may go. Returning early lets posted work run.
 	Pace func(next time.Duration) time.Duration
@@ -35,7 +37,7 @@ type Kernel struct {
 	options Options
 	elapsed time.Duration
 	agenda  agenda
-	trace   Trace
+	trace   *Trace
 	streams map[string]*rand.Rand
 
 	actor *Actor
@@ -66,7 +68,7 @@ func New(options Options) *Kernel {
 	if options.SpinBudget == 0 {
 		options.SpinBudget = 100_000
 	}
-	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, trace: Trace{digest: hashOffset}}
+	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, trace: &Trace{digest: hashOffset}}
 	k.actor = k.NewActor("setup")
 	return k
 }

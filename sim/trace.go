@@ -64,12 +64,12 @@ type Trace struct {
 }
 
 // Trace returns the run's trace, which grows as the run goes on.
-func (k *Kernel) Trace() *Trace { return &k.trace }
+func (k *Kernel) Trace() *Trace { return k.trace }
 
 // Record adds an event to the trace. It fills in the ID, the time, and the
 // running actor and cause unless the event has them.
 func (k *Kernel) Record(event Event) EventID {
-	t := &k.trace
+	t := k.trace
 	event.ID, event.At = EventID(t.length+1), k.elapsed
 	if event.Actor == "" {
 		event.Actor = k.actor.name
@@ -92,6 +92,9 @@ func (k *Kernel) Record(event Event) EventID {
 		digest = hashString(digest, text)
 	}
 	t.digest = digest
+	if k.options.OnEvent != nil {
+		k.options.OnEvent(event)
+	}
 	return event.ID
 }
 
