@@ -1,0 +1,122 @@
+// Package manifest reads Kubernetes objects from the files that people have:
+// YAML or JSON, in any common encoding, one object or many, in current or old
+// API versions.
+//
+// Reading has four steps, each usable alone. [Text] settles the encoding,
+// [Nodes] parses within bounds, [Value] gives a node the meaning that kubectl
+// gives it, and [Objects] unpacks lists and checks each object's identity.
+// [Parse] does all four.
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Document is one object and where it was written.
+type Document struct {
+	File   string
+	Line   int
+	Object *unstructured.Unstructured
+}
+
+// Error is a fault in an input file.
+type Error struct {
+	File string
+	// Line is 0 if the fault is not on one line.
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string { return Place(e.File, e.Line) + ": " + e.Message }
+
+// Errorf returns an [*Error].
+func Errorf(file string, line int, format string, args ...any) error {
+	return &Error{File: file, Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+// Place gives file:line, or the file alone if the line is 0.
+func Place(file string, line int) string {
+	if line == 0 {
+		return file
+	}
+	return fmt.Sprintf("%s:%d", file, line)
+}
+
+// Parse returns the objects of a file, in order and in their current API
+// versions. Empty documents are dropped, and lists give their items.
+func Parse(file string, data []byte) (docs []Document, warnings []string, err error) {
+	for node, err := range eachNode(file, data) {
+		if err != nil {
+			return nil, nil, err
+		}
+		value, repeated, err := Value(file, node)
+		if err != nil {
+			return nil, nil, err
+		}
+		objects, err := Objects(file, node, value)
+		if err != nil {
+			return nil, nil, err
+		}
+		docs, warnings = append(docs, objects...), append(warnings, repeated...)
+	}
+	return docs, warnings, nil
+}
+
+// Objects returns the objects in the [Value] of a node, which it takes over.
+func Objects(file string, node *yaml.Node, value any) ([]Document, error) {
+	return unpack(nil, file, node, value, schema.GroupVersionKind{})
+}
+
+// unpack appends one object, or a list's items. The items of a typed list,
+// such as a PodList, may leave their kind to be implied.
+func unpack(docs []Document, file string, node *yaml.Node, value any, implied schema.GroupVersionKind) ([]Document, error) {
+	switch value := value.(type) {
+	case nil:
+		return docs, nil
+	case []any:
+		for i, item := range value {
+			at := node
+			if node.Kind == yaml.SequenceNode && i < len(node.Content) {
+				at = node.Content[i]
+			}
+			var err error
+			if docs, err = unpack(docs, file, at, item, implied); err != nil {
+				return nil, err
+			}
+		}
+		return docs, nil
+	case map[string]any:
+		object := &unstructured.Unstructured{Object: value}
+		if items, hasItems := value["items"]; hasItems && strings.HasSuffix(object.GetKind(), "List") {
+			kind := object.GroupVersionKind()
+			kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+			return unpack(docs, file, field(node, "items"), items, kind)
+		}
+		if object.GetKind() == "" && implied.Kind != "" {
+			object.SetGroupVersionKind(implied)
+		}
+		if err := Check(object); err != nil {
+			return nil, Errorf(file, node.Line, "%v", err)
+		}
+		return append(docs, Document{File: file, Line: node.Line, Object: Convert(object)}), nil
+	}
+	return nil, Errorf(file, node.Line, "found %s where a Kubernetes object should be; write one with apiVersion, kind and metadata.name", describe(value))
+}
+
+// field returns the node of a mapping's key, or else the mapping, which is the
+// nearest known place.
+func field(mapping *yaml.Node, key string) *yaml.Node {
+	var found *yaml.Node
+	for i := 0; mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			found = mapping.Content[i+1]
+		}
+	}
+	return cmp.Or(found, mapping)
+}
