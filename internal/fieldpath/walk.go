@@ -1,0 +1,149 @@
+package fieldpath
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// walker descends two values side by side. An absent value is the zero reflect.Value.
+type walker struct {
+	summary bool
+	report  func(path string, a, b reflect.Value)
+	path    []step
+}
+
+// step is a field's name, or the key or index of a list's entry.
+type step struct {
+	name  string
+	entry bool
+}
+
+func (w *walker) enter(next step, a, b reflect.Value) {
+	w.path = append(w.path, next)
+	w.walk(a, b)
+	w.path = w.path[:len(w.path)-1]
+}
+
+// name returns the step that is so many levels above the current one.
+func (w *walker) name(above int) string {
+	if above >= len(w.path) {
+		return ""
+	}
+	return w.path[len(w.path)-1-above].name
+}
+
+func (w *walker) differs(a, b reflect.Value) {
+	var path strings.Builder
+	for i, s := range w.path {
+		switch {
+		case s.entry || strings.ContainsAny(s.name, "./[] "):
+			path.WriteString("[" + s.name + "]")
+		case i > 0:
+			path.WriteString("." + s.name)
+		default:
+			path.WriteString(s.name)
+		}
+	}
+	w.report(path.String(), a, b)
+}
+
+func (w *walker) walk(a, b reflect.Value) {
+	if identical(a, b) {
+		return
+	}
+	a, b = dereference(a), dereference(b)
+	switch {
+	case !a.IsValid() && !b.IsValid():
+		return
+	case !a.IsValid() && isList(b):
+		a = reflect.Zero(b.Type())
+	case !b.IsValid() && isList(a):
+		b = reflect.Zero(a.Type())
+	}
+	switch {
+	case !a.IsValid() || !b.IsValid() || w.summary && w.name(0) == "openAPIV3Schema":
+		w.differs(a, b)
+	case a.Type() != b.Type():
+		w.leaves(a, b)
+	case isList(a):
+		w.lists(a, b)
+	case a.Kind() == reflect.Map && a.Type().Key().Kind() == reflect.String:
+		w.maps(a, b)
+	case a.Kind() == reflect.Struct && fieldsOf(a.Type()) != nil:
+		w.structs(a, b)
+	default:
+		w.leaves(a, b)
+	}
+}
+
+// identical is the shortcut past whatever can be seen to be equal without a path.
+func identical(a, b reflect.Value) bool {
+	if a.Kind() != b.Kind() {
+		return false
+	}
+	switch a.Kind() {
+	case reflect.Pointer, reflect.Map:
+		return a.UnsafePointer() == b.UnsafePointer()
+	case reflect.Slice:
+		return a.Len() == b.Len() && (a.Len() == 0 || a.UnsafePointer() == b.UnsafePointer())
+	case reflect.String:
+		return a.String() == b.String()
+	case reflect.Interface:
+		return Equal(a.Interface(), b.Interface())
+	}
+	return false
+}
+
+func dereference(value reflect.Value) reflect.Value {
+	for value.Kind() == reflect.Pointer || value.Kind() == reflect.Interface {
+		value = value.Elem()
+	}
+	return value
+}
+
+func isList(value reflect.Value) bool {
+	return value.Kind() == reflect.Slice && value.Type().Elem().Kind() != reflect.Uint8
+}
+
+func (w *walker) structs(a, b reflect.Value) {
+	for _, f := range fieldsOf(a.Type()) {
+		w.enter(step{name: f.name}, a.FieldByIndex(f.index), b.FieldByIndex(f.index))
+	}
+}
+
+func (w *walker) maps(a, b reflect.Value) {
+	keys := append(a.MapKeys(), b.MapKeys()...)
+	slices.SortFunc(keys, func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) })
+	for _, key := range slices.CompactFunc(keys, reflect.Value.Equal) {
+		w.enter(step{name: key.String()}, a.MapIndex(key), b.MapIndex(key))
+	}
+}
+
+func (w *walker) leaves(a, b reflect.Value) {
+	if !w.sameLeaf(a, b) {
+		w.differs(a, b)
+	}
+}
+
+func (w *walker) sameLeaf(a, b reflect.Value) bool {
+	switch a.Kind() {
+	case reflect.Struct, reflect.Slice, reflect.Map:
+		return equality.Semantic.DeepEqual(a.Interface(), b.Interface())
+	}
+	if a.Type() == b.Type() && a.Equal(b) {
+		return true
+	}
+	// An unstructured quantity is a plain string or number, known only by its place.
+	if !slices.Contains(resourceLists, w.name(1)) && w.name(0) != "sizeLimit" {
+		return false
+	}
+	x, errX := resource.ParseQuantity(render(a))
+	y, errY := resource.ParseQuantity(render(b))
+	return errX == nil && errY == nil && x.Equal(y)
+}
+
+var resourceLists = []string{"allocatable", "capacity", "hard", "limits", "overhead", "requests"}

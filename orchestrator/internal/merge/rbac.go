@@ -1,0 +1,35 @@
+package merge
+
+import (
+	"cmp"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+)
+
+func role(live, wanted *rbacv1.Role) { live.Rules = wanted.Rules }
+
+func (m *merger) clusterRole(live, wanted *rbacv1.ClusterRole) {
+	live.AggregationRule = wanted.AggregationRule
+	if wanted.AggregationRule == nil {
+		live.Rules = wanted.Rules
+	} else {
+		live.Rules = ruleOr(m.Seams.AggregatedRules, keep)(live.Rules, wanted.Rules)
+	}
+}
+
+func (m *merger) roleBinding(live, wanted *rbacv1.RoleBinding) {
+	live.Subjects, live.RoleRef = wanted.Subjects, m.roleRef(wanted.RoleRef)
+}
+
+func (m *merger) clusterRoleBinding(live, wanted *rbacv1.ClusterRoleBinding) {
+	live.Subjects, live.RoleRef = wanted.Subjects, m.roleRef(wanted.RoleRef)
+}
+
+func (m *merger) roleRef(ref rbacv1.RoleRef) rbacv1.RoleRef {
+	if m.Seams.RoleRefGroup != nil {
+		ref.APIGroup = m.Seams.RoleRefGroup(ref)
+	} else {
+		ref.APIGroup = cmp.Or(ref.APIGroup, rbacv1.GroupName)
+	}
+	return ref
+}
