@@ -1,0 +1,146 @@
+package orchestrator
+
+import (
+	"context"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/orchestrator/internal/gate"
+	"github.com/upsim/upsim/orchestrator/internal/status"
+)
+
+// applyObject merges any manifest but an operator's, and looks at the result.
+func (p *pass) applyObject(t *task) (*status.Problem, error) {
+	memory := &p.worker.memory
+	var live runtime.Object
+	if known := memory.recall(t.Manifest); known != nil {
+		live = known.live
+	} else {
+		result, err := p.merge(t)
+		if err != nil {
+			return nil, err
+		}
+		if live = result.Live; memory.behind(t.Manifest, live) {
+			return p.timed(t, gate.Unseen(t.Key)), nil
+		}
+		// An object that was just written is not known to be converged: the next
+		// merge may find more to do, such as host ports.
+		if !result.Wrote && (gate.Health(live) == nil || createOnly(t.Manifest)) {
+			memory.remember(t.Manifest, live).merged = true
+		}
+	}
+	if createOnly(t.Manifest) {
+		return nil, nil
+	}
+	if p.work.mode != initializing {
+		if err := gate.Health(live); err != nil {
+			return nil, err
+		}
+	}
+	problem := p.checkWorkload(t, live)
+	if problem != nil && (problem.Reason == gate.RollingOut || p.work.release.Plain) {
+		p.work.rollouts = append(p.work.rollouts, liveKey(t.Manifest, live))
+	}
+	return p.timed(t, problem), nil
+}
+
+func (p *pass) checkWorkload(t *task, live runtime.Object) *status.Problem {
+	if deployment, ok := live.(*appsv1.Deployment); ok && (p.work.mode != initializing || p.work.release.Plain) {
+		if p.seams.DeploymentGate != nil && p.work.mode == updating {
+			if err := p.seams.DeploymentGate(deployment); err != nil {
+				return &status.Problem{Reason: "WorkloadNotAvailable", Subject: t.Key.String(), Detail: err.Error()}
+			}
+		}
+		if problem := gate.Deployment(deployment); problem != nil {
+			return problem
+		}
+	}
+	if p.work.release.Plain && p.work.mode != reconciling {
+		return gate.Rollout(live)
+	}
+	return nil
+}
+
+// checkOperator is the gate that holds a run level. Only reconciling merges the manifest.
+func (p *pass) checkOperator(t *task) (*status.Problem, error) {
+	live, err := p.readOperator(t)
+	if err != nil || createOnly(t.Manifest) {
+		return nil, err
+	}
+	problem := gate.Operator(t.Key.Name, t.wanted, live)
+	switch {
+	case problem == nil:
+	case p.work.mode == initializing && problem.Reason == gate.OperatorUpdating:
+		problem = nil
+	case p.work.mode == reconciling:
+		problem.Severity = status.Failure
+	case p.work.passes == 0 && problem.Overdue == status.Failure && mentions(p.work.knownFailure, problem):
+		// The process before this one had already waited out the deadline.
+		t.waitReason, t.waitBegan = problem.Reason, p.kernel.Now().Add(-problem.Deadline)
+	}
+	return p.timed(t, problem), nil
+}
+
+// mentions reports whether a line of a Failing message is about an operator's problem.
+func mentions(message string, problem *status.Problem) bool {
+	for line := range strings.Lines(message) {
+		subjects, found := strings.CutPrefix(strings.TrimPrefix(line, "* "), "Cluster operator")
+		subjects, _, single := strings.Cut(subjects, " is "+problem.State)
+		subjects, _, several := strings.Cut(subjects, " are "+problem.State)
+		if found && (single || several) && strings.Contains(subjects+",", " "+problem.Subject+",") {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *pass) readOperator(t *task) (*api.ClusterOperatorStatus, error) {
+	memory, merges := &p.worker.memory, p.work.mode == reconciling
+	if known := memory.recall(t.Manifest); known != nil && (known.merged || !merges) {
+		return &known.operator, nil
+	}
+	live, err := p.cluster.Dynamic.Resource(api.ClusterOperators).Get(context.Background(), t.Key.Name, metav1.GetOptions{})
+	if missing(err) {
+		// It has not reported anything, and the next pass creates it.
+		return &api.ClusterOperatorStatus{}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if merges {
+		result, err := p.merge(t)
+		if err != nil {
+			return nil, err
+		}
+		if result.Wrote {
+			return new(operatorStatus(live)), nil
+		}
+	}
+	known := memory.remember(t.Manifest, live)
+	known.merged, known.operator = merges, operatorStatus(live)
+	return &known.operator, nil
+}
+
+// timed runs a task's timer, and returns its problem as it stands after that long.
+func (p *pass) timed(t *task, problem *status.Problem) *status.Problem {
+	now := p.kernel.Now()
+	if t.wanted != nil && p.worker.firstReached[t.Key.Name].IsZero() {
+		p.worker.firstReached[t.Key.Name] = now
+	}
+	if problem == nil {
+		t.waitReason = ""
+		return nil
+	}
+	if t.waitReason != problem.Reason {
+		t.waitReason, t.waitBegan = problem.Reason, now
+	}
+	since := t.waitBegan
+	if t.wanted != nil && p.seams.WaitingSince != nil {
+		since = p.seams.WaitingSince(p.worker.firstReached[t.Key.Name], since)
+	}
+	return new(problem.After(now.Sub(since)))
+}

@@ -1,0 +1,42 @@
+package orchestrator
+
+import (
+	"context"
+	"maps"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/orchestrator/payload"
+)
+
+// preCreate makes a ClusterOperator that is absent, so that it can be found even
+// if its operator never starts. Of the manifest's status it gets only the related
+// objects: the rest is for the operator to report.
+func preCreate(cluster Cluster, m *payload.Manifest, owner *metav1.OwnerReference, explain func(string)) (created bool, err error) {
+	ctx, client := context.Background(), cluster.Dynamic.Resource(api.ClusterOperators)
+	if _, err := client.Get(ctx, m.Key.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		return false, err
+	}
+	content := maps.Clone(m.Object.Object)
+	expected, _ := content["status"].(map[string]any)
+	delete(content, "status")
+	if content["spec"] == nil {
+		content["spec"] = map[string]any{}
+	}
+	operator := (&unstructured.Unstructured{Object: content}).DeepCopy()
+	operator.SetNamespace("")
+	if owner != nil && len(operator.GetOwnerReferences()) == 0 {
+		operator.SetOwnerReferences([]metav1.OwnerReference{*owner})
+	}
+	explain("created ahead of its operator")
+	if operator, err = client.Create(ctx, operator, metav1.CreateOptions{}); err != nil || expected["relatedObjects"] == nil {
+		return err == nil, err
+	}
+	operator.Object["status"] = map[string]any{"relatedObjects": expected["relatedObjects"]}
+	explain("lists its related objects")
+	_, err = client.UpdateStatus(ctx, operator.DeepCopy(), metav1.UpdateOptions{})
+	return true, err
+}
