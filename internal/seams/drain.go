@@ -1,4 +1,20 @@
 package seams
 
-// Drain is filled in by its owner.
-type Drain struct{}
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// Drain is the decisions by which nodes are taken out of service and put back.
+type Drain struct {
+	// Capacity is how many more nodes of a pool may start to update.
+	Capacity func(maxUnavailable, unavailable, failing int) int
+	// Evict asks a pod to leave its node.
+	Evict func(context.Context, kubernetes.Interface, *corev1.Pod) error
+	// GiveUp reports whether a node counts as drained after so many failed attempts.
+	GiveUp func(failedAttempts int) bool
+	// Uncordon changes an updated node so that it takes pods again.
+	Uncordon func(*corev1.Node)
+}
