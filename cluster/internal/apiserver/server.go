@@ -1,0 +1,195 @@
+// Package apiserver is the path that every write takes: injected faults,
+// webhooks, the back end's decision, the trace, the store and observers. It
+// holds what is the same on every back end.
+package apiserver
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/upsim/upsim/cluster/internal/backend"
+	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/store"
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/sim"
+)
+
+// Server is one cluster's API server.
+type Server struct {
+	kernel    *sim.Kernel
+	store     *store.Store
+	view      kube.View
+	kinds     kinds.Catalog
+	decider   backend.Decider
+	addresses addresses
+	webhooks  []webhook
+	faults    []*Fault
+	observers []func(kube.Exchange)
+
+	names, uids *rand.Rand
+	version     int64
+	failure     error
+	closed      bool
+}
+
+// New opens a back end for an empty store.
+func New(kernel *sim.Kernel, objects *store.Store, rules backend.Backend) (*Server, error) {
+	s := &Server{
+		kernel: kernel, store: objects, view: objects.View(kernel.NewActor("api-server")),
+		names: kernel.Rand("api-server/names"), uids: kernel.Rand("api-server/uids"),
+	}
+	// These come first, so that every other watcher finds them up to date.
+	s.view.Watch(kube.CRDs, s.kinds.Follow)
+	kube.Services.Watch(s.view, s.addresses.follow)
+	s.view.Watch(kube.MutatingWebhooks.GroupKind, s.loadWebhooks)
+	s.view.Watch(kube.ValidatingWebhooks.GroupKind, s.loadWebhooks)
+
+	var err error
+	s.decider, err = rules.Open(backend.State{View: s.view, Kinds: &s.kinds, Addresses: &s.addresses})
+	return s, err
+}
+
+// View reads the store itself.
+func (s *Server) View() kube.View { return s.view }
+
+// Observe adds a function to call after each write request.
+func (s *Server) Observe(observe func(kube.Exchange)) { s.observers = append(s.observers, observe) }
+
+// Err is the back end's own failure, if it had one.
+func (s *Server) Err() error { return s.failure }
+
+// Close stops the back end. Later writes are refused.
+func (s *Server) Close() error {
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	return s.decider.Close()
+}
+
+func (s *Server) write(actor *sim.Actor, submitted kube.Request) (kube.Object, error) {
+	if submitted.Verb != kube.Restore { // a large dump is not a spin
+		s.kernel.Step()
+	}
+	request := &backend.Request{Request: submitted}
+	err := s.resolve(request)
+	fault := s.strike(actor, request.Kind.Kind, request.Verb)
+	var changes []kube.Change
+	switch {
+	case !actor.Alive():
+		return nil, errKilled(actor)
+	case fault != nil && fault.Effect != LostReply:
+		err = fault.refusal(request.Served, request.Name)
+	case err == nil:
+		changes, err = s.decide(request)
+	}
+	event := sim.Event{Actor: actor.Name(), Verb: string(request.Verb), Key: keyOf(request), Note: request.Note}
+	event.Code = successCode(request)
+	if err != nil {
+		event.Code, event.Note = describe(err)
+	} else if fault != nil {
+		// The trace keeps the code of what happened, not of what the client heard.
+		err = fault.refusal(request.Served, request.Name)
+	}
+	id := s.kernel.Record(event)
+	s.commit(changes, id)
+	exchange := kube.Exchange{
+		Request: request.Request, Event: s.kernel.Trace().Event(id), Before: request.Before, Changes: changes, Err: err,
+	}
+	for _, observe := range s.observers {
+		observe(exchange)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return reply(request, changes), nil
+}
+
+func (s *Server) decide(request *backend.Request) ([]kube.Change, error) {
+	if s.closed || s.failure != nil {
+		return nil, apierrors.NewServiceUnavailable("the API server has stopped")
+	}
+	if err := s.callWebhooks(request); err != nil {
+		return nil, err
+	}
+	changes, err := s.ask(request)
+	if err != nil {
+		return nil, err
+	}
+	return s.withDefaultAccount(changes), nil
+}
+
+// ask has the back end decide a request.
+func (s *Server) ask(request *backend.Request) ([]kube.Change, error) {
+	request.Now = metav1.NewTime(s.kernel.Now().Truncate(time.Second))
+	if request.Object != nil && (request.Before == nil || request.Verb == kube.Create || request.Verb == kube.Restore) {
+		request.UID = s.newUID()
+	}
+	changes, err := s.decider.Decide(request)
+	if err == nil {
+		return changes, nil
+	}
+	if status := apierrors.APIStatus(nil); !errors.As(err, &status) {
+		s.failure = fmt.Errorf("the back end failed on %s %s: %w", request.Verb, keyOf(request), err)
+		s.kernel.Halt()
+		err = apierrors.NewServiceUnavailable(s.failure.Error())
+	}
+	return nil, err
+}
+
+func (s *Server) commit(changes []kube.Change, event sim.EventID) {
+	for i := range changes {
+		changes[i].Event = event
+		s.version++
+		if changes[i].New != nil {
+			changes[i].New.SetResourceVersion(strconv.FormatInt(s.version, 10))
+		}
+	}
+	s.store.Apply(changes)
+}
+
+// reply is the request's object as it is now, or as it last was.
+func reply(request *backend.Request, changes []kube.Change) kube.Object {
+	for _, change := range changes {
+		if change.Kind == request.Kind {
+			return change.Latest()
+		}
+	}
+	return request.Before
+}
+
+func keyOf(request *backend.Request) sim.Key {
+	return sim.Key{Group: request.Kind.Group, Kind: request.Kind.Kind, Namespace: request.Namespace, Name: request.Name}
+}
+
+func successCode(request *backend.Request) int {
+	if request.Before == nil || request.Verb == kube.Evict || request.Verb == kube.Bind {
+		return http.StatusCreated
+	}
+	return http.StatusOK
+}
+
+// describe gives the code and the note of a refusal.
+func describe(err error) (code int, note string) {
+	status := StatusOf(err)
+	if status.Code == http.StatusTooManyRequests && status.Details != nil && len(status.Details.Causes) > 0 {
+		return int(status.Code), status.Message + " " + status.Details.Causes[0].Message
+	}
+	return int(status.Code), status.Message
+}
+
+// StatusOf returns what a client is told about an error.
+func StatusOf(err error) metav1.Status {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		status = apierrors.NewInternalError(err)
+	}
+	return status.Status()
+}

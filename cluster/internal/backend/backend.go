@@ -1,0 +1,61 @@
+// Package backend is the contract between the API server and what decides its
+// requests. The server owns names, UIDs, resource versions, the clock and
+// addresses, so that every back end gives the same run.
+package backend
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+// Backend makes a Decider for each cluster.
+type Backend interface {
+	Name() string
+	Open(State) (Decider, error)
+}
+
+// State is what a Decider may consult.
+type State struct {
+	// View has the objects as they are before each request.
+	View      kube.View
+	Kinds     *kinds.Catalog
+	Addresses Allocator
+}
+
+// Allocator hands out cluster IPs and node ports.
+type Allocator interface {
+	// Assign fills in what a Service lacks, replacing its slices rather than
+	// writing to them. It refuses what another Service holds.
+	Assign(*corev1.Service) error
+}
+
+// Decider applies the API's rules.
+type Decider interface {
+	// Decide returns what a request changes, which is nothing for a no-op.
+	// Each new object is the caller's to give a resource version. An
+	// error that is no API status means that the back end itself has failed.
+	Decide(*Request) ([]kube.Change, error)
+	Close() error
+}
+
+// Request is a write that has its name. Its object, which must not be changed,
+// has the stored form and agrees with the request in kind, namespace and name.
+type Request struct {
+	kube.Request
+	Served *kinds.Kind
+	// Before is the stored object, or nil.
+	Before kube.Object
+	// Now is the time for every timestamp, and UID that of a new object.
+	Now metav1.Time
+	UID types.UID
+}
+
+// TokenVolumePrefix starts the name of the volume that admission gives a pod.
+const TokenVolumePrefix = "kube-api-access-"
+
+// TokenVolume is the name of that volume in the pod that the request creates.
+func (r *Request) TokenVolume() string { return TokenVolumePrefix + string(r.UID[:5]) }

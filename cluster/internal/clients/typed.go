@@ -1,0 +1,107 @@
+package clients
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/discovery"
+	fakediscovery "k8s.io/client-go/discovery/fake"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/testing"
+
+	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+// actionsKept is how many calls the fake records before it is told to forget them.
+const actionsKept = 64
+
+// clientset is a bare fake, which has no tracker, with one reactor.
+type clientset struct {
+	fake.Clientset
+	gateway *Gateway
+	calls   int
+}
+
+// Kubernetes returns the typed client.
+func (g *Gateway) Kubernetes() kubernetes.Interface {
+	c := &clientset{gateway: g}
+	c.AddReactor("*", "*", func(action testing.Action) (bool, runtime.Object, error) {
+		// The fake holds its lock during a reaction, so it must forget afterwards.
+		if c.calls++; c.calls%actionsKept == 0 {
+			g.Session.Actor.After(0, c.ClearActions)
+		}
+		object, err := c.react(action)
+		return true, object, err
+	})
+	c.AddWatchReactor("*", func(testing.Action) (bool, watch.Interface, error) { return true, nil, errWatch })
+	return c
+}
+
+// Discovery lists the kinds that are served when it is called.
+func (c *clientset) Discovery() discovery.DiscoveryInterfaces {
+	return &fakediscovery.FakeDiscovery{
+		Fake:               &testing.Fake{Resources: c.gateway.resourceLists()},
+		FakedServerVersion: &version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0"},
+	}
+}
+
+// react is given the fake's own copy of the action.
+func (c *clientset) react(action testing.Action) (runtime.Object, error) {
+	request := call{verb: kube.Verb(action.GetVerb()), resource: action.GetResource(), namespace: action.GetNamespace(), subresource: action.GetSubresource()}
+	switch action := action.(type) {
+	case testing.ListActionImpl:
+		return c.list(action)
+	case testing.DeleteCollectionActionImpl:
+		return nil, c.gateway.deleteAll(request.resource, request.namespace, action.DeleteOptions, action.ListOptions)
+	case testing.GetActionImpl:
+		request.name = action.Name
+	case testing.CreateActionImpl:
+		request.name, request.body, request.dryRun = action.Name, action.Object, action.CreateOptions.DryRun
+	case testing.UpdateActionImpl:
+		request.body, request.dryRun = action.Object, action.UpdateOptions.DryRun
+	case testing.PatchActionImpl:
+		request.name, request.patch, request.patchType, request.dryRun = action.Name, action.Patch, action.PatchType, action.PatchOptions.DryRun
+	case testing.DeleteActionImpl:
+		request.name, request.deleteOptions = action.Name, action.DeleteOptions
+	}
+	object, err := c.gateway.do(request)
+	if err != nil || request.verb == kube.Delete || request.subresource == "eviction" || request.subresource == "binding" {
+		return nil, err
+	}
+	return typedCopy(request.resource.GroupVersion(), object)
+}
+
+func (c *clientset) list(action testing.ListActionImpl) (runtime.Object, error) {
+	kind, found, err := c.gateway.list(action.Resource, action.Namespace, action.ListOptions)
+	if err != nil {
+		return nil, err
+	}
+	items := make([]runtime.Object, len(found))
+	for i, object := range found {
+		if items[i], err = typedCopy(kind.GroupVersion(), object); err != nil {
+			return nil, err
+		}
+	}
+	list, err := scheme.Scheme.New(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	if err != nil {
+		return nil, err
+	}
+	return list, meta.SetList(list, items)
+}
+
+func typedCopy(version schema.GroupVersion, object kube.Object) (runtime.Object, error) {
+	content := objects.Content(object)
+	if content == nil {
+		return object.DeepCopyObject(), nil
+	}
+	typed, err := scheme.Scheme.New(version.WithKind(kube.KindOf(object).Kind))
+	if err != nil {
+		return nil, err
+	}
+	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed)
+}

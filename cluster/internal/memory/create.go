@@ -1,0 +1,165 @@
+package memory
+
+import (
+	"maps"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/internal/backend"
+	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
+	next, err := decode(r.Served, r.Object)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.checkNamespace(r, true); err != nil {
+		return nil, err
+	}
+	if crd := d.definitionOf(r.Served); crd != nil && crd.GetDeletionTimestamp() != nil {
+		return nil, forbidden(r, "create not allowed while custom resource definition is terminating")
+	}
+	if err := d.admit(r, next); err != nil {
+		return nil, err
+	}
+	next.SetUID(r.UID)
+	next.SetCreationTimestamp(r.Now)
+	next.SetDeletionTimestamp(nil)
+	next.SetDeletionGracePeriodSeconds(nil)
+	if r.Served.Is(kinds.Generations) {
+		next.SetGeneration(1)
+	}
+	// A node registers with its status.
+	if r.Served.Is(kinds.Status) && r.Kind != kube.Nodes.GroupKind {
+		objects.CopyStatus(next, nil)
+	}
+	prepare(r, next)
+	if err := d.validate(r, next, nil); err != nil {
+		return nil, err
+	}
+	if err := d.allocate(next); err != nil {
+		return nil, err
+	}
+	if err := d.admitValid(r, next); err != nil {
+		return nil, err
+	}
+	if next.GetResourceVersion() != "" {
+		return nil, bareError("resourceVersion should not be set on objects to be created")
+	}
+	if r.Before != nil {
+		err := apierrors.NewAlreadyExists(r.Served.GroupResource(), r.Name)
+		if r.Before.GetDeletionTimestamp() != nil {
+			err.ErrStatus.Message = "object is being deleted: " + err.ErrStatus.Message
+		}
+		return nil, err
+	}
+	return changed(r, next), nil
+}
+
+// prepare gives a new object what the server adds to its kind.
+func prepare(r *backend.Request, object kube.Object) {
+	switch object := object.(type) {
+	case *corev1.Pod:
+		preparePod(r, object)
+	case *corev1.Namespace:
+		object.Status.Phase = corev1.NamespaceActive
+		if !slices.Contains(object.Spec.Finalizers, corev1.FinalizerKubernetes) {
+			object.Spec.Finalizers = append(slices.Clip(object.Spec.Finalizers), corev1.FinalizerKubernetes)
+		}
+	case *corev1.PersistentVolumeClaim:
+		object.Status.Phase = corev1.ClaimPending
+	case *corev1.PersistentVolume:
+		object.Status = corev1.PersistentVolumeStatus{Phase: corev1.VolumePending, LastPhaseTransitionTime: new(r.Now)}
+	case *corev1.Service:
+		prepareService(object, nil)
+	case *batchv1.Job:
+		generateSelector(object)
+	default:
+		prepareLoose(r, object, nil)
+	}
+}
+
+// restore takes an object as it is, in place of any of its name. It passed
+// validation and admission where it came from.
+func (d *decider) restore(r *backend.Request) ([]kube.Change, error) {
+	next, err := decode(r.Served, r.Object)
+	if err != nil {
+		return nil, err
+	}
+	if next.GetUID() == "" {
+		next.SetUID(r.UID)
+	}
+	if created := next.GetCreationTimestamp(); created.IsZero() {
+		next.SetCreationTimestamp(r.Now)
+	}
+	if next.GetGeneration() == 0 && r.Served.Is(kinds.Generations) {
+		next.SetGeneration(1)
+	}
+	switch next := next.(type) {
+	case *corev1.Namespace:
+		if next.DeletionTimestamp == nil {
+			prepare(r, next)
+		}
+	case *corev1.Service:
+		prepareService(next, nil)
+	case *batchv1.Job:
+		if next.Spec.Selector == nil {
+			generateSelector(next)
+		}
+	}
+	if r.Kind == kube.CRDs {
+		if problems := validateDefinition(next, nil); len(problems) > 0 {
+			return nil, apierrors.NewInvalid(r.Kind, r.Name, problems)
+		}
+		establish(r, next, nil)
+	}
+	if err := d.allocate(next); err != nil {
+		return nil, err
+	}
+	return changed(r, next), nil
+}
+
+func (d *decider) allocate(object kube.Object) error {
+	if service, ok := object.(*corev1.Service); ok {
+		return d.Addresses.Assign(service)
+	}
+	return nil
+}
+
+func generateSelector(job *batchv1.Job) {
+	if job.Spec.ManualSelector != nil && *job.Spec.ManualSelector {
+		return
+	}
+	uid, template := string(job.UID), &job.Spec.Template
+	for _, label := range [][2]string{
+		{"job-name", job.Name}, {batchv1.JobNameLabel, job.Name}, {"controller-uid", uid}, {batchv1.ControllerUidLabel, uid},
+	} {
+		if _, set := template.Labels[label[0]]; !set {
+			template.Labels = with(template.Labels, label[0], label[1])
+		}
+	}
+	if len(job.Labels) == 0 {
+		job.Labels = template.Labels
+	}
+	selector := ptr.Deref(job.Spec.Selector, metav1.LabelSelector{})
+	if _, set := selector.MatchLabels[batchv1.ControllerUidLabel]; !set {
+		selector.MatchLabels = with(selector.MatchLabels, batchv1.ControllerUidLabel, uid)
+	}
+	job.Spec.Selector = &selector
+}
+
+// with returns a copy of a map that has one more entry.
+func with[M ~map[K]V, K comparable, V any](original M, key K, value V) M {
+	copied := make(M, len(original)+1)
+	maps.Copy(copied, original)
+	copied[key] = value
+	return copied
+}

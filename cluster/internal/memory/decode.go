@@ -1,0 +1,73 @@
+package memory
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+// decode returns a copy of a body with its defaults and without unknown fields.
+// The caller may replace its top-level and metadata fields.
+func decode(kind *kinds.Kind, body kube.Object) (decoded kube.Object, err error) {
+	switch {
+	case kind.Typed():
+		decoded = withDefaults(body)
+	case !kind.Custom() && scheme.Scheme.Recognizes(kind.GroupVersionKind):
+		decoded, err = decodeByType(kind, objects.Content(body))
+	default:
+		decoded, err = decodeBySchema(kind, objects.Content(body))
+	}
+	if err != nil {
+		return nil, kind.Undecodable(err)
+	}
+	decoded.SetManagedFields(nil)
+	decoded.SetSelfLink("")
+	return decoded, nil
+}
+
+// decodeByType takes a built-in kind that is stored unstructured through its Go type.
+func decodeByType(kind *kinds.Kind, content map[string]any) (kube.Object, error) {
+	typed, err := scheme.Scheme.New(kind.GroupVersionKind)
+	if err != nil {
+		return nil, err
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed); err != nil {
+		return nil, err
+	}
+	fillRareKind(typed)
+	content, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	return &unstructured.Unstructured{Object: content}, err
+}
+
+// decodeBySchema decodes custom resources, CRDs and APIServices.
+func decodeBySchema(kind *kinds.Kind, body map[string]any) (kube.Object, error) {
+	var metadata metav1.ObjectMeta
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects.Map(body, "metadata"), &metadata); err != nil {
+		return nil, err
+	}
+	content := objects.CopyJSON(body).(map[string]any)
+	switch {
+	case kind.Custom():
+		conform(content, kind.Schema, true)
+	case kind.GroupKind() == kube.CRDs:
+		fillDefinition(content)
+	default:
+		fill(objects.Map(content, "spec", "service"), "port", int64(443))
+	}
+	var err error
+	content["metadata"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata)
+	content["apiVersion"] = kind.Group + "/" + kind.Stored
+	return &unstructured.Unstructured{Object: content}, err
+}
+
+// fill gives a map a value where it has none.
+func fill(content map[string]any, key string, value any) {
+	if content != nil && (content[key] == nil || content[key] == "") {
+		content[key] = value
+	}
+}

@@ -1,0 +1,149 @@
+package memory
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// pod fills in what pods get and templates do not, and then the rest.
+func (f *filler) pod(spec *corev1.PodSpec) {
+	for container := range containersOf(spec) {
+		resources := &container.Resources
+		for name, limit := range resources.Limits { // any order
+			if _, requested := resources.Requests[name]; f.needs(!requested) {
+				resources.Requests = with(resources.Requests, name, limit)
+			}
+		}
+		for i := range container.Ports {
+			if port := &container.Ports[i]; spec.HostNetwork {
+				set(f, &port.HostPort, port.ContainerPort)
+			}
+		}
+	}
+	f.podSpec(spec)
+}
+
+func (f *filler) podSpec(spec *corev1.PodSpec) {
+	set(f, &spec.DNSPolicy, corev1.DNSClusterFirst)
+	set(f, &spec.RestartPolicy, corev1.RestartPolicyAlways)
+	set(f, &spec.SchedulerName, corev1.DefaultSchedulerName)
+	point(f, &spec.SecurityContext, corev1.PodSecurityContext{})
+	point(f, &spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+	set(f, &spec.ServiceAccountName, spec.DeprecatedServiceAccount)
+	if f.needs(spec.DeprecatedServiceAccount != spec.ServiceAccountName) {
+		spec.DeprecatedServiceAccount = spec.ServiceAccountName
+	}
+	for container := range containersOf(spec) {
+		f.container(container)
+	}
+	for i := range spec.Volumes {
+		f.volume(&spec.Volumes[i].VolumeSource)
+	}
+}
+
+func (f *filler) container(container *corev1.Container) {
+	if f.needs(container.ImagePullPolicy == "") {
+		container.ImagePullPolicy = pullPolicy(container.Image)
+	}
+	set(f, &container.TerminationMessagePath, corev1.TerminationMessagePathDefault)
+	set(f, &container.TerminationMessagePolicy, corev1.TerminationMessageReadFile)
+	for i := range container.Ports {
+		set(f, &container.Ports[i].Protocol, corev1.ProtocolTCP)
+	}
+	for i := range container.Env {
+		if source := container.Env[i].ValueFrom; source != nil {
+			f.fieldReference(source.FieldRef)
+		}
+	}
+	f.quantities(container.Resources.Limits)
+	f.quantities(container.Resources.Requests)
+	for _, probe := range [...]*corev1.Probe{container.LivenessProbe, container.ReadinessProbe, container.StartupProbe} {
+		if probe == nil {
+			continue
+		}
+		set(f, &probe.TimeoutSeconds, 1)
+		set(f, &probe.PeriodSeconds, 10)
+		set(f, &probe.SuccessThreshold, 1)
+		set(f, &probe.FailureThreshold, 3)
+		f.httpGet(probe.HTTPGet)
+		if probe.GRPC != nil {
+			point(f, &probe.GRPC.Service, "")
+		}
+	}
+	if hooks := container.Lifecycle; hooks != nil {
+		for _, hook := range [...]*corev1.LifecycleHandler{hooks.PostStart, hooks.PreStop} {
+			if hook != nil {
+				f.httpGet(hook.HTTPGet)
+			}
+		}
+	}
+}
+
+// pullPolicy is Always for a well-formed image whose tag is, or defaults to, latest.
+func pullPolicy(image string) corev1.PullPolicy {
+	name, _, digested := strings.Cut(image, "@")
+	repository, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
+	wellFormed := repository != "" && strings.Trim(repository, "abcdefghijklmnopqrstuvwxyz0123456789._-") == ""
+	if wellFormed && (tag == "latest" || !tagged && !digested) {
+		return corev1.PullAlways
+	}
+	return corev1.PullIfNotPresent
+}
+
+// quantities rounds up to thousandths.
+func (f *filler) quantities(list corev1.ResourceList) {
+	for name, quantity := range list { // any order
+		if rounded := quantity.DeepCopy(); f.needs(!rounded.RoundUp(resource.Milli)) {
+			list[name] = rounded
+		}
+	}
+}
+
+func (f *filler) httpGet(action *corev1.HTTPGetAction) {
+	if action != nil {
+		set(f, &action.Path, "/")
+		set(f, &action.Scheme, corev1.URISchemeHTTP)
+	}
+}
+
+func (f *filler) fieldReference(reference *corev1.ObjectFieldSelector) {
+	if reference != nil {
+		set(f, &reference.APIVersion, "v1")
+	}
+}
+
+func (f *filler) volume(source *corev1.VolumeSource) {
+	const mode = corev1.SecretVolumeSourceDefaultMode
+	downward := func(files []corev1.DownwardAPIVolumeFile) {
+		for i := range files {
+			f.fieldReference(files[i].FieldRef)
+		}
+	}
+	switch {
+	case source.Secret != nil:
+		point(f, &source.Secret.DefaultMode, mode)
+	case source.ConfigMap != nil:
+		point(f, &source.ConfigMap.DefaultMode, mode)
+	case source.HostPath != nil:
+		point(f, &source.HostPath.Type, corev1.HostPathUnset)
+	case source.DownwardAPI != nil:
+		point(f, &source.DownwardAPI.DefaultMode, mode)
+		downward(source.DownwardAPI.Items)
+	case source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate != nil:
+		point(f, &source.Ephemeral.VolumeClaimTemplate.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+	case source.Projected != nil:
+		point(f, &source.Projected.DefaultMode, mode)
+		for _, projection := range source.Projected.Sources {
+			if projection.DownwardAPI != nil {
+				downward(projection.DownwardAPI.Items)
+			}
+			if projection.ServiceAccountToken != nil {
+				point(f, &projection.ServiceAccountToken.ExpirationSeconds, 3600)
+			}
+		}
+	case f.needs(*source == corev1.VolumeSource{}):
+		source.EmptyDir = &corev1.EmptyDirVolumeSource{}
+	}
+}

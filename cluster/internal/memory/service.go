@@ -1,0 +1,130 @@
+package memory
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+func hasNodePorts(spec *corev1.ServiceSpec) bool {
+	return spec.Type == corev1.ServiceTypeNodePort || spec.Type == corev1.ServiceTypeLoadBalancer
+}
+
+func hasHealthCheck(spec *corev1.ServiceSpec) bool {
+	return spec.Type == corev1.ServiceTypeLoadBalancer && spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal
+}
+
+func reachableFromOutside(spec *corev1.ServiceSpec) bool {
+	return hasNodePorts(spec) || spec.Type == corev1.ServiceTypeClusterIP && len(spec.ExternalIPs) > 0
+}
+
+// prepareService settles a Service's address fields. Old is nil for a new one.
+func prepareService(service, old *corev1.Service) {
+	spec := &service.Spec
+	if old != nil {
+		keepAllocations(spec, &old.Spec)
+		if spec.ClusterIP != old.Spec.ClusterIP && slices.Equal(spec.ClusterIPs, old.Spec.ClusterIPs) {
+			spec.ClusterIPs = nil
+		}
+	}
+	if spec.ClusterIP != "" && len(spec.ClusterIPs) == 0 {
+		spec.ClusterIPs = []string{spec.ClusterIP}
+	}
+	if old != nil {
+		dropUnneeded(spec, &old.Spec)
+		if spec.Type != corev1.ServiceTypeLoadBalancer {
+			service.Status.LoadBalancer = corev1.LoadBalancerStatus{}
+		}
+	}
+	if spec.Type == corev1.ServiceTypeExternalName {
+		return
+	}
+	if old != nil && old.Spec.Type != corev1.ServiceTypeExternalName {
+		spec.IPFamilyPolicy = cmp.Or(spec.IPFamilyPolicy, old.Spec.IPFamilyPolicy)
+	}
+	bare := spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0
+	if spec.IPFamilyPolicy == nil {
+		if spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack); bare {
+			spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
+		}
+	}
+	if len(spec.IPFamilies) == 0 {
+		if spec.IPFamilies = []corev1.IPFamily{corev1.IPv4Protocol}; strings.Contains(spec.ClusterIP, ":") {
+			spec.IPFamilies[0] = corev1.IPv6Protocol
+		}
+	}
+	if bare && len(spec.IPFamilies) == 1 && *spec.IPFamilyPolicy != corev1.IPFamilyPolicySingleStack {
+		other := corev1.IPv6Protocol
+		if spec.IPFamilies[0] == other {
+			other = corev1.IPv4Protocol
+		}
+		spec.IPFamilies = []corev1.IPFamily{spec.IPFamilies[0], other}
+	}
+}
+
+// keepAllocations lets an update leave out what the server allocated.
+func keepAllocations(spec, old *corev1.ServiceSpec) {
+	if spec.Type != corev1.ServiceTypeExternalName && old.Type != corev1.ServiceTypeExternalName {
+		spec.ClusterIP = cmp.Or(spec.ClusterIP, old.ClusterIP)
+		if len(spec.ClusterIPs) == 0 {
+			spec.ClusterIPs = old.ClusterIPs
+		}
+	}
+	if hasNodePorts(spec) && hasNodePorts(old) {
+		spec.Ports = slices.Clone(spec.Ports)
+		for _, before := range old.Ports {
+			at := slices.IndexFunc(spec.Ports, func(port corev1.ServicePort) bool { return port.Name == before.Name })
+			if at >= 0 && spec.Ports[at].NodePort == 0 && !usesNodePort(spec, before.NodePort) {
+				spec.Ports[at].NodePort = before.NodePort
+			}
+		}
+	}
+	if hasHealthCheck(spec) && hasHealthCheck(old) {
+		spec.HealthCheckNodePort = cmp.Or(spec.HealthCheckNodePort, old.HealthCheckNodePort)
+	}
+}
+
+func usesNodePort(spec *corev1.ServiceSpec, number int32) bool {
+	return slices.ContainsFunc(spec.Ports, func(port corev1.ServicePort) bool { return port.NodePort == number })
+}
+
+// dropUnneeded clears what only the old type needed, unless the client changed it.
+func dropUnneeded(spec, old *corev1.ServiceSpec) {
+	if spec.Type == corev1.ServiceTypeExternalName && old.Type != spec.Type {
+		if spec.ClusterIP == old.ClusterIP && slices.Equal(spec.ClusterIPs, old.ClusterIPs) {
+			spec.ClusterIP, spec.ClusterIPs = "", nil
+		}
+		if slices.Equal(spec.IPFamilies, old.IPFamilies) {
+			spec.IPFamilies = nil
+		}
+		if ptr.Equal(spec.IPFamilyPolicy, old.IPFamilyPolicy) {
+			spec.IPFamilyPolicy = nil
+		}
+	}
+	addsNodePort := slices.ContainsFunc(spec.Ports, func(port corev1.ServicePort) bool {
+		return port.NodePort != 0 && !usesNodePort(old, port.NodePort)
+	})
+	if hasNodePorts(old) && !hasNodePorts(spec) && !addsNodePort {
+		spec.Ports = slices.Clone(spec.Ports)
+		for i := range spec.Ports {
+			spec.Ports[i].NodePort = 0
+		}
+	}
+	if hasHealthCheck(old) && !hasHealthCheck(spec) && spec.HealthCheckNodePort == old.HealthCheckNodePort {
+		spec.HealthCheckNodePort = 0
+	}
+	if old.Type == corev1.ServiceTypeLoadBalancer && spec.Type != old.Type {
+		if ptr.Equal(spec.AllocateLoadBalancerNodePorts, old.AllocateLoadBalancerNodePorts) {
+			spec.AllocateLoadBalancerNodePorts = nil
+		}
+		if ptr.Equal(spec.LoadBalancerClass, old.LoadBalancerClass) {
+			spec.LoadBalancerClass = nil
+		}
+	}
+	if reachableFromOutside(old) && !reachableFromOutside(spec) && spec.ExternalTrafficPolicy == old.ExternalTrafficPolicy {
+		spec.ExternalTrafficPolicy = ""
+	}
+}

@@ -1,0 +1,147 @@
+package memory
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/upsim/upsim/cluster/internal/backend"
+	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+var (
+	metadataPath = field.NewPath("metadata")
+	specPath     = field.NewPath("spec")
+	statusPath   = field.NewPath("status")
+)
+
+func invalid(r *backend.Request, problems field.ErrorList) error {
+	if len(problems) == 0 {
+		return nil
+	}
+	// Some come out of maps, and the message must not vary between runs.
+	slices.SortFunc(problems, func(a, b *field.Error) int { return strings.Compare(a.Error(), b.Error()) })
+	return apierrors.NewInvalid(r.Kind, r.Name, problems)
+}
+
+// validate checks an object, and its step from old unless that is nil.
+func (d *decider) validate(r *backend.Request, next, old kube.Object) error {
+	c := checker{validateMetadata(r.Served, next, old)}
+	switch {
+	case r.Served.Custom():
+		c.bySchema(nil, objects.Content(next), objects.Content(old), r.Served.Schema)
+	case r.Kind == kube.CRDs:
+		c.add(validateDefinition(next, old)...)
+	case kube.TemplateOf(next) != nil:
+		c.workload(next, old)
+	default:
+		c.object(next, old)
+	}
+	return invalid(r, c.problems)
+}
+
+func nameRule(kind *kinds.Kind) apivalidation.ValidateNameFunc {
+	switch {
+	case kind.GroupKind() == kube.Namespaces.GroupKind, kind.GroupKind() == kube.StatefulSets.GroupKind:
+		return apivalidation.NameIsDNSLabel
+	case kind.GroupKind() == kube.Services.GroupKind:
+		return apivalidation.NameIsDNS1035Label
+	case kind.Group == rbacv1.GroupName, kind.Group == policyv1.GroupName, !kind.Typed() && !kind.Custom():
+		return path.ValidatePathSegmentName
+	}
+	return apivalidation.NameIsDNSSubdomain
+}
+
+func validateMetadata(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
+	var c checker
+	if name := next.GetName(); name == "" {
+		c.add(field.Required(metadataPath.Child("name"), "name or generateName is required"))
+	} else if old == nil && (!plain(name) || name[0] <= '9') {
+		c.explain(metadataPath.Child("name"), name, nameRule(kind)(name, false))
+	}
+	c.labels(metadataPath.Child("labels"), next.GetLabels())
+	c.annotations(metadataPath.Child("annotations"), next.GetAnnotations())
+	c.add(apivalidation.ValidateOwnerReferences(next.GetOwnerReferences(), metadataPath.Child("ownerReferences"))...)
+	finalizers, at := next.GetFinalizers(), metadataPath.Child("finalizers")
+	c.add(apivalidation.ValidateFinalizers(finalizers, at)...)
+	for i, finalizer := range finalizers {
+		standard := strings.Contains(finalizer, "/") || propagates(finalizer) || finalizer == string(corev1.FinalizerKubernetes)
+		c.check(standard || !strictFinalizers(kind), at.Index(i), finalizer, "name is neither a standard finalizer name nor is it fully qualified")
+	}
+	if old == nil {
+		return c.problems
+	}
+	if old.GetDeletionTimestamp() != nil {
+		c.add(apivalidation.ValidateNoNewFinalizers(finalizers, old.GetFinalizers(), at)...)
+	}
+	c.check(next.GetUID() == old.GetUID(), metadataPath.Child("uid"), next.GetUID(), immutable)
+	unchanged(&c, metadataPath.Child("deletionTimestamp"), new(next.GetDeletionTimestamp()), new(old.GetDeletionTimestamp()))
+	unchanged(&c, metadataPath.Child("deletionGracePeriodSeconds"), new(next.GetDeletionGracePeriodSeconds()), new(old.GetDeletionGracePeriodSeconds()))
+	return c.problems
+}
+
+// strictFinalizers reports whether a kind refuses a finalizer with no domain.
+func strictFinalizers(kind *kinds.Kind) bool {
+	return kind.Typed() && kind.Group != policyv1.GroupName && kind.Group != kube.ValidatingWebhooks.Group
+}
+
+func (c *checker) annotations(at *field.Path, annotations map[string]string) {
+	size, usual := 0, true
+	for key, value := range annotations { // any order
+		size, usual = size+len(key)+len(value), usual && plainKey(key)
+	}
+	if !usual || size > apivalidation.TotalAnnotationSizeLimitB {
+		c.add(apivalidation.ValidateAnnotations(annotations, at)...)
+	}
+}
+
+// validateStatus checks the counts that controllers report.
+func validateStatus(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
+	var c checker
+	atMost := func(name string, count, limit int32, of string) {
+		if count < 0 {
+			notNegative(&c, statusPath.Child(name), new(count))
+		} else if count > limit {
+			c.add(field.Invalid(statusPath.Child(name), count, "cannot be greater than status."+of))
+		}
+	}
+	replicas := func(all, ready, available int32) {
+		atMost("replicas", all, all, "")
+		atMost("readyReplicas", ready, all, "replicas")
+		atMost("availableReplicas", available, ready, "readyReplicas")
+	}
+	switch next := next.(type) {
+	case *appsv1.Deployment:
+		replicas(next.Status.Replicas, next.Status.ReadyReplicas, next.Status.AvailableReplicas)
+		atMost("updatedReplicas", next.Status.UpdatedReplicas, next.Status.Replicas, "replicas")
+	case *appsv1.ReplicaSet:
+		replicas(next.Status.Replicas, next.Status.ReadyReplicas, next.Status.AvailableReplicas)
+		atMost("fullyLabeledReplicas", next.Status.FullyLabeledReplicas, next.Status.Replicas, "replicas")
+	case *appsv1.StatefulSet:
+		replicas(next.Status.Replicas, next.Status.ReadyReplicas, next.Status.AvailableReplicas)
+		atMost("updatedReplicas", next.Status.UpdatedReplicas, next.Status.Replicas, "replicas")
+		atMost("currentReplicas", next.Status.CurrentReplicas, next.Status.Replicas, "replicas")
+	case *policyv1.PodDisruptionBudget:
+		status := &next.Status
+		c.check(min(status.DisruptionsAllowed, status.CurrentHealthy, status.DesiredHealthy, status.ExpectedPods) >= 0,
+			statusPath, field.OmitValueType{}, "counts must be greater than or equal to 0")
+	case *corev1.Namespace:
+		c.check((next.Status.Phase == corev1.NamespaceActive) == (next.DeletionTimestamp == nil), statusPath.Child("phase"),
+			next.Status.Phase, "must be Active until the namespace is deleted, and Terminating from then")
+	default:
+		if kind.Custom() {
+			c.bySchema(statusPath, objects.Content(next)["status"], objects.Content(old)["status"], propertySchema(kind.Schema, "status"))
+		}
+	}
+	return c.problems
+}

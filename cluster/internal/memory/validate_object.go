@@ -1,0 +1,225 @@
+package memory
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+// orSelf returns the old object, or the new one if there is none, which then
+// passes every check for change.
+func orSelf[T kube.Object](old kube.Object, next T) T {
+	if old == nil {
+		return next
+	}
+	return old.(T)
+}
+
+// object checks every typed kind that has no pod template.
+func (c *checker) object(next, old kube.Object) {
+	switch o := next.(type) {
+	case *corev1.Pod:
+		before, _ := old.(*corev1.Pod)
+		c.pod(o, before)
+	case *corev1.Service:
+		c.service(&o.Spec, &orSelf(old, o).Spec)
+	case *corev1.Node:
+		c.node(&o.Spec, &orSelf(old, o).Spec)
+	case *corev1.ConfigMap:
+		was := orSelf(old, o)
+		c.keys(slices.Concat(slices.Collect(maps.Keys(o.Data)), slices.Collect(maps.Keys(o.BinaryData))))
+		c.frozen(was.Immutable, o.Immutable, maps.Equal(o.Data, was.Data) && objects.Equal(&o.BinaryData, &was.BinaryData))
+	case *corev1.Secret:
+		c.secret(o, orSelf(old, o))
+	case *corev1.PersistentVolumeClaim:
+		c.claimSpec(specPath, &o.Spec)
+		c.claimUpdate(o, orSelf(old, o))
+	case *corev1.PersistentVolume:
+		c.persistentVolume(&o.Spec, &orSelf(old, o).Spec)
+	case *appsv1.ControllerRevision:
+		notNegative(c, field.NewPath("revision"), &o.Revision)
+		c.check(objects.Equal(&o.Data, &orSelf(old, o).Data), field.NewPath("data"), field.OmitValueType{}, immutable)
+	case *policyv1.PodDisruptionBudget:
+		c.check(o.Spec.MinAvailable == nil || o.Spec.MaxUnavailable == nil, specPath, field.OmitValueType{}, "minAvailable and maxUnavailable cannot be both set")
+		c.amount(specPath.Child("minAvailable"), o.Spec.MinAvailable, true)
+		c.amount(specPath.Child("maxUnavailable"), o.Spec.MaxUnavailable, true)
+		c.selector(selectorPath, o.Spec.Selector)
+		oneOf(c, specPath.Child("unhealthyPodEvictionPolicy"), ptr.Deref(o.Spec.UnhealthyPodEvictionPolicy, policyv1.AlwaysAllow), policyv1.AlwaysAllow, policyv1.IfHealthyBudget)
+	case *schedulingv1.PriorityClass:
+		was := orSelf(old, o)
+		c.forbid(old == nil && strings.HasPrefix(o.Name, "system-"), metadataPath.Child("name"), "priority class names with 'system-' prefix are reserved for system use only")
+		c.forbid(old == nil && o.Value > 1_000_000_000, field.NewPath("value"), "maximum allowed value of a user defined priority is 1000000000")
+		unchanged(c, field.NewPath("value"), &o.Value, &was.Value)
+		unchanged(c, field.NewPath("preemptionPolicy"), &o.PreemptionPolicy, &was.PreemptionPolicy)
+	case *storagev1.StorageClass:
+		was := orSelf(old, o)
+		c.require(o.Provisioner != "", field.NewPath("provisioner"))
+		unchanged(c, field.NewPath("provisioner"), &o.Provisioner, &was.Provisioner)
+		unchanged(c, field.NewPath("parameters"), &o.Parameters, &was.Parameters)
+		unchanged(c, field.NewPath("reclaimPolicy"), &o.ReclaimPolicy, &was.ReclaimPolicy)
+		unchanged(c, field.NewPath("volumeBindingMode"), &o.VolumeBindingMode, &was.VolumeBindingMode)
+	case *rbacv1.Role:
+		c.rules(o.Rules, true)
+	case *rbacv1.ClusterRole:
+		c.rules(o.Rules, false)
+		c.require(o.AggregationRule == nil || len(o.AggregationRule.ClusterRoleSelectors) > 0, field.NewPath("aggregationRule", "clusterRoleSelectors"))
+	case *rbacv1.RoleBinding:
+		c.binding(o.RoleRef, orSelf(old, o).RoleRef, o.Subjects, true)
+	case *rbacv1.ClusterRoleBinding:
+		c.binding(o.RoleRef, orSelf(old, o).RoleRef, o.Subjects, false)
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for i, hook := range o.Webhooks {
+			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, hook.AdmissionReviewVersions)
+		}
+	case *admissionv1.MutatingWebhookConfiguration:
+		for i, hook := range o.Webhooks {
+			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, hook.AdmissionReviewVersions)
+		}
+	}
+}
+
+func (c *checker) service(spec, old *corev1.ServiceSpec) {
+	oneOf(c, specPath.Child("type"), spec.Type, corev1.ServiceTypeClusterIP, corev1.ServiceTypeExternalName, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort)
+	oneOf(c, specPath.Child("sessionAffinity"), spec.SessionAffinity, corev1.ServiceAffinityClientIP, corev1.ServiceAffinityNone)
+	c.labels(selectorPath, spec.Selector)
+	headless, external, at := spec.ClusterIP == corev1.ClusterIPNone, spec.Type == corev1.ServiceTypeExternalName, specPath.Child("clusterIPs")
+	if external {
+		c.require(spec.ExternalName != "", specPath.Child("externalName"))
+		c.forbid(len(spec.ClusterIPs)+len(spec.IPFamilies) > 0 || spec.IPFamilyPolicy != nil, at, "may not be set for ExternalName services")
+	} else {
+		_, err := netip.ParseAddr(spec.ClusterIP)
+		c.check(err == nil || headless || spec.ClusterIP == "", at, spec.ClusterIP, "must be a valid IP address")
+		c.check(!headless || !hasNodePorts(spec), at, spec.ClusterIP, "may not be set to 'None' for NodePort or LoadBalancer services")
+		c.check(len(spec.ClusterIPs) == 0 || spec.ClusterIPs[0] == spec.ClusterIP, at, spec.ClusterIPs, "first value must match `clusterIP`")
+		c.check(old.ClusterIP == "" || old.ClusterIP == spec.ClusterIP, at.Index(0), spec.ClusterIPs, "may not change once set")
+		c.check(headless || len(old.IPFamilies) == 0 || old.IPFamilies[0] == spec.IPFamilies[0], specPath.Child("ipFamilies").Index(0), spec.IPFamilies, "may not change once set")
+		c.require(headless || len(spec.Ports) > 0, specPath.Child("ports"))
+	}
+	c.check(spec.ExternalTrafficPolicy == "" || reachableFromOutside(spec), specPath.Child("externalTrafficPolicy"),
+		spec.ExternalTrafficPolicy, "may only be set for externally-accessible services")
+	c.forbid(spec.AllocateLoadBalancerNodePorts != nil && spec.Type != corev1.ServiceTypeLoadBalancer,
+		specPath.Child("allocateLoadBalancerNodePorts"), "may only be used when `type` is 'LoadBalancer'")
+	var names, numbers []string
+	for i, port := range spec.Ports {
+		at := specPath.Child("ports").Index(i)
+		if port.Name != "" || len(spec.Ports) > 1 {
+			c.label(at.Child("name"), port.Name)
+			c.unique(at.Child("name"), &names, port.Name)
+		}
+		c.port(at.Child("port"), intstr.FromInt32(port.Port))
+		c.port(at.Child("targetPort"), port.TargetPort)
+		oneOf(c, at.Child("protocol"), port.Protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
+		c.unique(at, &numbers, fmt.Sprintf("%d/%s", port.Port, port.Protocol))
+		if port.NodePort != 0 {
+			c.forbid(spec.Type == corev1.ServiceTypeClusterIP, at.Child("nodePort"), "may not be used when `type` is 'ClusterIP'")
+			c.check(external || usesNodePort(old, port.NodePort) && old != spec || port.NodePort >= 30000 && port.NodePort <= 32767, at.Child("nodePort"),
+				port.NodePort, "provided port is not in the valid range. The range of valid ports is 30000-32767")
+			c.unique(at.Child("nodePort"), &numbers, fmt.Sprintf("node port %d/%s", port.NodePort, port.Protocol))
+		}
+	}
+}
+
+func (c *checker) node(spec, old *corev1.NodeSpec) {
+	var seen []string
+	for i, taint := range spec.Taints {
+		at := specPath.Child("taints").Index(i)
+		c.labels(at, map[string]string{taint.Key: taint.Value})
+		oneOf(c, at.Child("effect"), taint.Effect, taintEffects...)
+		c.unique(at, &seen, taint.Key+":"+string(taint.Effect))
+	}
+	c.forbid(old.ProviderID != "" && spec.ProviderID != old.ProviderID, specPath.Child("providerID"), `node updates may not change providerID except from "" to valid`)
+}
+
+func (c *checker) keys(keys []string) {
+	for _, key := range keys {
+		if !plainDotted(key) {
+			c.explain(field.NewPath("data").Key(key), key, validation.IsConfigMapKey(key))
+		}
+	}
+}
+
+func (c *checker) frozen(was, is *bool, sameData bool) {
+	if ptr.Deref(was, false) {
+		c.forbid(!ptr.Deref(is, false), field.NewPath("immutable"), "field is immutable when `immutable` is set")
+		c.forbid(!sameData, field.NewPath("data"), "field is immutable when `immutable` is set")
+	}
+}
+
+func (c *checker) secret(secret, old *corev1.Secret) {
+	c.keys(slices.Collect(maps.Keys(secret.Data)))
+	unchanged(c, field.NewPath("type"), &secret.Type, &old.Type)
+	c.frozen(old.Immutable, secret.Immutable, objects.Equal(&secret.Data, &old.Data))
+	var required []string
+	switch secret.Type {
+	case corev1.SecretTypeTLS:
+		required = []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey}
+	case corev1.SecretTypeDockerConfigJson:
+		required = []string{corev1.DockerConfigJsonKey}
+	case corev1.SecretTypeServiceAccountToken:
+		c.require(secret.Annotations[corev1.ServiceAccountNameKey] != "", metadataPath.Child("annotations").Key(corev1.ServiceAccountNameKey))
+	default:
+	}
+	for _, key := range required {
+		_, set := secret.Data[key]
+		c.require(set, field.NewPath("data").Key(key))
+	}
+}
+
+func (c *checker) rules(rules []rbacv1.PolicyRule, namespaced bool) {
+	for i, rule := range rules {
+		at := field.NewPath("rules").Index(i)
+		c.require(len(rule.Verbs) > 0, at.Child("verbs"))
+		if len(rule.NonResourceURLs) > 0 {
+			c.check(!namespaced && len(rule.APIGroups)+len(rule.Resources)+len(rule.ResourceNames) == 0, at.Child("nonResourceURLs"),
+				rule.NonResourceURLs, "only a cluster role's rule that names no resources can apply to non-resource URLs")
+			continue
+		}
+		c.require(len(rule.APIGroups) > 0, at.Child("apiGroups"))
+		c.require(len(rule.Resources) > 0, at.Child("resources"))
+	}
+}
+
+func (c *checker) binding(role, old rbacv1.RoleRef, subjects []rbacv1.Subject, namespaced bool) {
+	at := field.NewPath("roleRef")
+	c.check(role == old, at, role, "cannot change roleRef")
+	oneOf(c, at.Child("apiGroup"), role.APIGroup, rbacv1.GroupName)
+	if !namespaced || role.Kind != kube.Roles.Kind {
+		oneOf(c, at.Child("kind"), role.Kind, kube.ClusterRoles.Kind)
+	}
+	c.require(role.Name != "", at.Child("name"))
+	for i, subject := range subjects {
+		at, group := field.NewPath("subjects").Index(i), rbacv1.GroupName
+		c.require(subject.Name != "", at.Child("name"))
+		oneOf(c, at.Child("kind"), subject.Kind, rbacv1.ServiceAccountKind, rbacv1.UserKind, rbacv1.GroupKind)
+		if subject.Kind == rbacv1.ServiceAccountKind {
+			group = ""
+			c.require(namespaced || subject.Namespace != "", at.Child("namespace"))
+		}
+		oneOf(c, at.Child("apiGroup"), subject.APIGroup, group)
+	}
+}
+
+func (c *checker) webhook(i int, name string, client admissionv1.WebhookClientConfig, effects *admissionv1.SideEffectClass, versions []string) {
+	at := field.NewPath("webhooks").Index(i)
+	c.add(validation.IsFullyQualifiedName(at.Child("name"), name)...)
+	c.check((client.URL == nil) != (client.Service == nil), at.Child("clientConfig"), field.OmitValueType{}, "exactly one of url or service is required")
+	oneOf(c, at.Child("sideEffects"), ptr.Deref(effects, ""), admissionv1.SideEffectClassNone, admissionv1.SideEffectClassNoneOnDryRun)
+	c.require(len(versions) > 0, at.Child("admissionReviewVersions"))
+}
