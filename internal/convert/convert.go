@@ -18,3 +18,12 @@ func To[T any](typed *T) (*unstructured.Unstructured, error) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 	return &unstructured.Unstructured{Object: content}, err
 }
+
+// Object returns any object as unstructured: itself, if it already is.
+func Object(object runtime.Object) (*unstructured.Unstructured, error) {
+	if already, ok := object.(*unstructured.Unstructured); ok {
+		return already, nil
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	return &unstructured.Unstructured{Object: content}, err
+}

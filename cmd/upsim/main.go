@@ -1,0 +1,62 @@
+// Command upsim simulates Kubernetes and OpenShift cluster updates.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// exitStatus ends the program once a command has written its own report.
+type exitStatus int
+
+const (
+	exitUnexpected   exitStatus = 1
+	exitBadInput     exitStatus = 2
+	exitInconclusive exitStatus = 3
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() {
+	err := guarded(rootCommand().Execute)
+	if status, reported := errors.AsType[exitStatus](err); reported {
+		os.Exit(int(status))
+	} else if err != nil {
+		fmt.Fprintln(os.Stderr, "upsim:", err)
+		os.Exit(int(exitBadInput))
+	}
+}
+
+// guarded turns a panic into an error, so that no input ends in a stack trace.
+func guarded(work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("internal error, please report it with the input: %v", value)
+		}
+	}()
+	return work()
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "upsim",
+		Short: "Simulate Kubernetes and OpenShift cluster updates",
+		Long: `upsim runs a whole cluster update in virtual time, from a seed, and checks invariants.
+
+Exit status: 0 if every run was as expected, 1 if not, 2 for bad input or a missing
+tool, 3 if a dump lacks a kind of object that could change the answer.`,
+		Example: `  upsim replay
+  upsim run --from releases/4.19 --to releases/4.20
+  upsim run --cluster must-gather.tar.gz`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
+	})
+	root.AddCommand(runCommand())
+	return root
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios"
+)
+
+func runCommand() *cobra.Command {
+	var input inputFlags
+	var batch batchFlags
+	var options scenarios.Options
+	var dumpPath string
+	command := &cobra.Command{
+		Use:   "run [SCENARIO]",
+		Short: "Simulate an update and say what broke",
+		Long: `Run a scenario (a file, or the name of a built-in one), or the update that the flags describe.
+
+--from is installed on the default cluster, or on --cluster. Each --to is then taken in
+turn. With no --to, only the nodes are updated.`,
+		Example: `  upsim run --from releases/4.19 --to releases/4.20 --seeds 20
+  upsim run --cluster must-gather.tar.gz --max-unavailable 2
+  upsim run prometheus-outage --variant as-reported`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			scenario, err := input.scenario(arguments)
+			if err != nil {
+				return err
+			}
+			variants := scenario.VariantNames()
+			if options.Variant != "" {
+				variants = []string{options.Variant}
+			}
+			jobs, err := batch.jobs(command, scenario, variants, options)
+			if err != nil {
+				return err
+			}
+			if dumpPath != "" && len(jobs) > 1 {
+				return errors.New("--dump holds one run: give one seed, and a --variant if there are several")
+			}
+			runs, err := runAll(jobs)
+			if err != nil {
+				return err
+			}
+			if dumpPath != "" {
+				if err := writeDump(dumpPath, runs[0].Objects); err != nil {
+					return err
+				}
+			}
+			return batch.report(command, runs)
+		},
+	}
+	input.register(command)
+	batch.register(command)
+	flags := command.Flags()
+	flags.StringVar(&options.Variant, "variant", "", "run only this `NAME`d variant of the scenario")
+	flags.StringArrayVar(&options.Defects, "defect", nil, "put the known bug `NAME` back (repeatable)")
+	flags.StringArrayVar(&options.Allow, "allow", nil, "accept findings of `INVARIANT[=SUBJECT]` (repeatable)")
+	flags.BoolVar(&options.Strict, "strict", false, "fail on warnings")
+	flags.StringVar(&dumpPath, "dump", "", "write the final objects to `FILE`, as a List in JSON")
+	return command
+}
+
+func writeDump(path string, objects []kube.Object) error {
+	list, err := json.Marshal(struct {
+		APIVersion string        `json:"apiVersion"`
+		Kind       string        `json:"kind"`
+		Items      []kube.Object `json:"items"`
+	}{"v1", "List", objects})
+	if err == nil {
+		err = os.WriteFile(path, append(list, '\n'), 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("--dump: %w", err)
+	}
+	return nil
+}

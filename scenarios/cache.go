@@ -1,0 +1,36 @@
+package scenarios
+
+import (
+	"os"
+	"sync"
+
+	"github.com/upsim/upsim/cluster/dump"
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/orchestrator/payload"
+)
+
+// Cache lets runs share the releases and dumps that they read from paths, so
+// that each is read once. It is safe for parallel runs, and the zero value works.
+type Cache struct {
+	releases memo[*payload.Release]
+	dumps    memo[*dump.Dump]
+	installs memo[[]kube.Object]
+}
+
+func (c *Cache) release(path string) (*payload.Release, error) {
+	return c.releases.get(path, func() (*payload.Release, error) { return payload.Load(path, payload.Options{}) })
+}
+
+func (c *Cache) dump(path string) (*dump.Dump, error) {
+	return c.dumps.get(path, func() (*dump.Dump, error) { return dump.Read(path, os.Stdin) })
+}
+
+// memo computes each key's value once.
+type memo[V any] struct {
+	values sync.Map
+}
+
+func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
+	once, _ := m.values.LoadOrStore(key, sync.OnceValues(compute))
+	return once.(func() (V, error))()
+}

@@ -1,0 +1,65 @@
+package scenarios
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/upsim/upsim/cluster"
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/orchestrator"
+	"github.com/upsim/upsim/orchestrator/payload"
+	"github.com/upsim/upsim/scenarios/internal/openshift"
+	"github.com/upsim/upsim/sim"
+)
+
+const mostInstallPasses = 6
+
+// freshInstall returns what installing a release leaves in an empty cluster.
+func (r *run) freshInstall(release *payload.Release) (kube.View, error) {
+	install := func() ([]kube.Object, error) { return installedObjects(release) }
+	cache, key := &r.input.installs, release.Image
+	if path, shared := r.input.shared[release]; shared {
+		cache, key = &r.options.Cache.installs, path
+	}
+	objects, err := cache.get(key, install)
+	return cluster.ViewOf(objects), err
+}
+
+func installedObjects(release *payload.Release) (objects []kube.Object, err error) {
+	kernel := sim.New(sim.Options{SpinBudget: 10_000 + 10*mostInstallPasses*len(release.Manifests)})
+	defer kernel.Close()
+	empty, err := cluster.New(kernel, cluster.Options{APIOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, empty.Close()) }()
+
+	if err := openshift.DefineOwnKinds(empty); err != nil {
+		return nil, err
+	}
+	if _, err := openshift.Assume(empty, []*payload.Release{release}); err != nil {
+		return nil, err
+	}
+	if err := createClusterVersion(empty); err != nil {
+		return nil, err
+	}
+	clients := orchestratorCluster(empty.Connect(kernel.Running()))
+	for range mostInstallPasses {
+		var changed bool
+		if changed, err = orchestrator.Apply(clients, release, orchestrator.Options{}); !changed {
+			break
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a fresh install of %s fails: %w", release.Version, err)
+	}
+	return allObjects(empty.View()), nil
+}
+
+func allObjects(view kube.View) []kube.Object {
+	var objects []kube.Object
+	for _, kind := range view.Kinds() {
+		objects = append(objects, view.List(kind, "")...)
+	}
+	return objects
+}

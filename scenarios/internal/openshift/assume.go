@@ -1,0 +1,191 @@
+package openshift
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/manifest"
+	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/orchestrator/payload"
+)
+
+// Assumed is what releases use and do not define.
+type Assumed struct {
+	Namespaces, Kinds []string
+}
+
+// DefineOwnKinds makes the cluster serve the kinds that drive an update.
+func DefineOwnKinds(cluster Cluster) error {
+	for _, kind := range []schema.GroupVersionKind{api.ClusterVersionKind, api.ClusterOperatorKind, api.MachineConfigPoolKind} {
+		if err := define(cluster, openDefinition{kind: kind.GroupKind(), versions: []string{kind.Version}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Assume creates the namespaces and kinds that a release uses and does not
+// define, unless the cluster has them or an earlier release defines them.
+func Assume(cluster Cluster, releases []*payload.Release) (Assumed, error) {
+	var assumed Assumed
+	var missing []openDefinition
+	namespaces, kinds := map[string]bool{"": true}, map[schema.GroupKind]bool{}
+	for _, definition := range cluster.View().List(kube.CRDs, "") {
+		kinds[definedKind(definition.(*unstructured.Unstructured))] = true
+	}
+	for _, release := range releases {
+		for _, each := range release.Manifests {
+			switch kube.KindOf(each.Object) {
+			case kube.Namespaces.GroupKind:
+				namespaces[each.Key.Name] = true
+			case kube.CRDs:
+				kinds[definedKind(each.Object)] = true
+			}
+		}
+		for _, each := range release.Manifests {
+			if removes(each) {
+				continue
+			}
+			if name := each.Key.Namespace; !namespaces[name] && kube.Namespaces.Get(cluster.View(), "", name) == nil {
+				if err := createNamespace(cluster, name); err != nil {
+					return assumed, fmt.Errorf("%s: %w", each.File, err)
+				}
+				assumed.Namespaces = append(assumed.Namespaces, name)
+			}
+			// No definition can have a group without a dot, so such a kind is a mistake.
+			kind := each.Object.GroupVersionKind()
+			if _, builtIn := manifest.ClusterScoped(kind.GroupKind()); !builtIn && !kinds[kind.GroupKind()] && strings.Contains(kind.Group, ".") {
+				missing = withUse(missing, kind, each.Key.Namespace != "")
+			}
+		}
+	}
+	for _, definition := range missing {
+		definition.followLater(releases)
+		if err := define(cluster, definition); err != nil {
+			return assumed, fmt.Errorf("cannot assume the kind %s: %w", definition.kind, err)
+		}
+		assumed.Kinds = append(assumed.Kinds, definition.kind.String())
+	}
+	return assumed, nil
+}
+
+// AssumeHome gives an object that needs a namespace one that exists.
+func AssumeHome(cluster Cluster, object *unstructured.Unstructured) error {
+	kind := kube.KindOf(object)
+	clusterScoped, builtIn := manifest.ClusterScoped(kind)
+	if !builtIn {
+		definition := findDefinition(cluster.View(), kind)
+		if definition == nil {
+			return fmt.Errorf("the cluster has no kind %s: check its spelling, or define it first", kind)
+		}
+		clusterScoped = text(definition, "spec", "scope") == "Cluster"
+	}
+	if clusterScoped {
+		object.SetNamespace("")
+		return nil
+	}
+	object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
+	if kube.Namespaces.Get(cluster.View(), "", object.GetNamespace()) != nil {
+		return nil
+	}
+	return createNamespace(cluster, object.GetNamespace())
+}
+
+func createNamespace(cluster Cluster, name string) error {
+	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
+	_, err := Send(cluster, kube.Create, namespace, "assumed to exist")
+	return err
+}
+
+// openDefinition is a custom resource definition that accepts any content.
+type openDefinition struct {
+	kind       schema.GroupKind
+	versions   []string
+	plural     string
+	namespaced bool
+}
+
+func withUse(definitions []openDefinition, kind schema.GroupVersionKind, namespaced bool) []openDefinition {
+	at := slices.IndexFunc(definitions, func(definition openDefinition) bool { return definition.kind == kind.GroupKind() })
+	if at < 0 {
+		return append(definitions, openDefinition{kind: kind.GroupKind(), versions: []string{kind.Version}, namespaced: namespaced})
+	}
+	if !slices.Contains(definitions[at].versions, kind.Version) {
+		definitions[at].versions = append(definitions[at].versions, kind.Version)
+	}
+	return definitions
+}
+
+// followLater takes the name and scope from a release that does define the
+// kind, since that definition could change neither.
+func (d *openDefinition) followLater(releases []*payload.Release) {
+	for _, release := range releases {
+		for _, each := range release.Manifests {
+			if each.Key.Kind == kube.CRDs.Kind && definedKind(each.Object) == d.kind {
+				d.plural, d.namespaced = text(each.Object, "spec", "names", "plural"), text(each.Object, "spec", "scope") != "Cluster"
+			}
+		}
+	}
+}
+
+func define(cluster Cluster, d openDefinition) error {
+	guess, _ := meta.UnsafeGuessKindToResource(d.kind.WithVersion(d.versions[0]))
+	plural := cmp.Or(d.plural, guess.Resource)
+	name := plural + "." + d.kind.Group
+	if cluster.View().Get(kube.CRDs, "", name) != nil {
+		return nil
+	}
+	scope := "Cluster"
+	if d.namespaced {
+		scope = "Namespaced"
+	}
+	var versions []any
+	for i, version := range d.versions {
+		versions = append(versions, fields{
+			"name": version, "served": true, "storage": i == 0, "subresources": fields{"status": fields{}},
+			"schema": fields{"openAPIV3Schema": fields{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+		})
+	}
+	definition := &unstructured.Unstructured{Object: fields{
+		"apiVersion": kube.CRDs.Group + "/v1", "kind": kube.CRDs.Kind, "metadata": fields{"name": name},
+		"spec": fields{"group": d.kind.Group, "scope": scope, "names": fields{"kind": d.kind.Kind, "plural": plural}, "versions": versions},
+	}}
+	if strings.HasSuffix(name, ".k8s.io") || strings.HasSuffix(name, ".kubernetes.io") {
+		definition.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, assumed to exist"})
+	}
+	_, err := Send(cluster, kube.Create, definition, "assumed to exist")
+	return err
+}
+
+func findDefinition(view kube.View, kind schema.GroupKind) *unstructured.Unstructured {
+	for _, object := range view.List(kube.CRDs, "") {
+		if definition := object.(*unstructured.Unstructured); definedKind(definition) == kind {
+			return definition
+		}
+	}
+	return nil
+}
+
+func definedKind(definition *unstructured.Unstructured) schema.GroupKind {
+	return schema.GroupKind{Group: text(definition, "spec", "group"), Kind: text(definition, "spec", "names", "kind")}
+}
+
+func text(object *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(object.Object, path...)
+	return value
+}
+
+func annotation(of *payload.Manifest, name string) string {
+	return text(of.Object, "metadata", "annotations", name)
+}
+
+func removes(of *payload.Manifest) bool { return annotation(of, "release.openshift.io/delete") != "" }

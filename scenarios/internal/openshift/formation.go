@@ -1,0 +1,142 @@
+package openshift
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/orchestrator/api"
+)
+
+const (
+	// RolePrefix begins the label that gives a node its role.
+	RolePrefix = "node-role.kubernetes.io/"
+	// poolLabel is put on a node that no pool of the input selects.
+	poolLabel = "upsim/pool"
+)
+
+// groupLabels name a node's group on the usual clouds and installers.
+var groupLabels = []string{
+	"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool",
+	"agentpool", "karpenter.sh/nodepool", "kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool", "hypershift.openshift.io/nodePool",
+}
+
+// PoolOptions apply to every pool but the control plane's.
+type PoolOptions struct {
+	MaxUnavailable    *intstr.IntOrString
+	ControlPlaneFirst bool
+}
+
+// FormPools creates the wanted pools beside those that the cluster has, and
+// more for the nodes that none of them selects.
+func FormPools(cluster Cluster, wanted []api.MachineConfigPool, options PoolOptions) error {
+	var pools []api.MachineConfigPool
+	for _, object := range cluster.View().List(poolKind, "") {
+		pool, err := convert.From[api.MachineConfigPool](object.(*unstructured.Unstructured))
+		if err != nil {
+			return err
+		}
+		pools = append(pools, *pool)
+	}
+	existing := len(pools)
+	pools, err := withLeftovers(cluster, append(pools, wanted...))
+	if err != nil {
+		return err
+	}
+	hasControlPlane := slices.ContainsFunc(pools, func(pool api.MachineConfigPool) bool { return pool.Name == api.MasterPool })
+	for i, pool := range pools {
+		overridden := pool.Name != api.MasterPool && options.MaxUnavailable != nil
+		if overridden {
+			pool.Spec.MaxUnavailable = options.MaxUnavailable
+		}
+		if pool.Name != api.MasterPool && options.ControlPlaneFirst && hasControlPlane && existing == 0 {
+			pool.Annotations = map[string]string{api.PoolAfterAnnotation: api.MasterPool}
+		}
+		if i >= existing {
+			err = createPool(cluster, pool)
+		} else if overridden {
+			err = mergePatch(cluster, poolKind, "", pool.Name, fields{"spec": fields{"maxUnavailable": options.MaxUnavailable}}, "")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func withLeftovers(cluster Cluster, pools []api.MachineConfigPool) ([]api.MachineConfigPool, error) {
+	given := slices.Clone(pools)
+	named := func(name string) func(api.MachineConfigPool) bool {
+		return func(pool api.MachineConfigPool) bool { return pool.Name == name }
+	}
+	for _, node := range kube.Nodes.List(cluster.View(), "") {
+		if slices.ContainsFunc(given, func(pool api.MachineConfigPool) bool { return selects(pool.Spec.NodeSelector, node) }) {
+			continue
+		}
+		name := groupOf(node)
+		if len(given) > 0 && name != api.MasterPool {
+			name = api.WorkerPool
+		}
+		for slices.ContainsFunc(given, named(name)) {
+			name = "other-" + name
+		}
+		if !slices.ContainsFunc(pools, named(name)) {
+			pools = append(pools, api.MachineConfigPool{
+				ObjectMeta: metav1.ObjectMeta{Name: name},
+				Spec:       api.MachineConfigPoolSpec{NodeSelector: &metav1.LabelSelector{MatchLabels: map[string]string{poolLabel: name}}},
+			})
+		}
+		labelled := node.DeepCopy()
+		metav1.SetMetaDataLabel(&labelled.ObjectMeta, poolLabel, name)
+		if _, err := Send(cluster, kube.Update, labelled, "put in the pool "+name); err != nil {
+			return nil, err
+		}
+	}
+	return pools, nil
+}
+
+// selects follows the pools' rule that an empty selector takes no node.
+func selects(selector *metav1.LabelSelector, node *corev1.Node) bool {
+	return selector != nil && selector.Size() > 0 && kube.Matches(selector, node.Labels)
+}
+
+// ControlPlane reports whether a node has that role, under any of its names.
+func ControlPlane(node *corev1.Node) bool {
+	for _, role := range []string{"master", "control-plane", "controlplane"} {
+		if _, has := node.Labels[RolePrefix+role]; has || node.Labels["kubernetes.io/role"] == role {
+			return true
+		}
+	}
+	return false
+}
+
+// groupOf names the pool that a node's labels suggest.
+func groupOf(node *corev1.Node) string {
+	if ControlPlane(node) {
+		return api.MasterPool
+	}
+	var names []string
+	for _, label := range groupLabels {
+		names = append(names, node.Labels[label])
+	}
+	for _, label := range slices.Sorted(maps.Keys(node.Labels)) {
+		if role, isRole := strings.CutPrefix(label, RolePrefix); isRole && role != api.WorkerPool && role != "node" {
+			names = append(names, role)
+		}
+	}
+	for _, name := range names {
+		name = strings.ToLower(strings.NewReplacer("_", "-", ".", "-").Replace(name))
+		if name != api.MasterPool && len(validation.IsDNS1123Label(name)) == 0 {
+			return name
+		}
+	}
+	return api.WorkerPool
+}

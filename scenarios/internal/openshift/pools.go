@@ -1,0 +1,126 @@
+package openshift
+
+import (
+	"errors"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/sim"
+)
+
+var poolKind = api.MachineConfigPoolKind.GroupKind()
+
+// Pools gives the node pools new configurations, and tells how far they are.
+type Pools struct {
+	cluster Cluster
+	loop    loop
+	// begin is called before the first update, to start whatever updates nodes.
+	begin  func()
+	target string
+	parsed map[string]parsedPool
+}
+
+type parsedPool struct {
+	from kube.Object
+	pool *api.MachineConfigPool
+}
+
+// NewPools returns pools that have been asked for nothing.
+func NewPools(kernel *sim.Kernel, cluster Cluster, begin func()) *Pools {
+	p := &Pools{cluster: cluster, begin: begin, parsed: map[string]parsedPool{}}
+	p.loop = loop{actor: kernel.NewActor("operator/machine-config"), sync: p.sync}
+	return p
+}
+
+// createPool creates a pool whose nodes have its first configuration.
+func createPool(cluster Cluster, pool api.MachineConfigPool) error {
+	pool.SetGroupVersionKind(api.MachineConfigPoolKind)
+	pool.Spec.Configuration.Name = configuration(pool.Name, "initial")
+	pool.Status.Configuration = pool.Spec.Configuration
+	object, err := convert.To(&pool)
+	if err == nil {
+		_, err = Send(cluster, kube.Restore, object, "")
+	}
+	return err
+}
+
+func configuration(pool, target string) string { return "rendered-" + pool + "-" + target }
+
+// Update asks every pool for the configuration of that name.
+func (p *Pools) Update(target string) {
+	if p.target == "" {
+		p.begin()
+	}
+	p.target = target
+	p.loop.wake()
+}
+
+func (p *Pools) sync() error {
+	var errs []error
+	for _, pool := range p.all() {
+		if name := configuration(pool.Name, p.target); pool.Spec.Configuration.Name != name {
+			patch := fields{"spec": fields{"configuration": fields{"name": name}}}
+			errs = append(errs, mergePatch(p.cluster, poolKind, "", pool.Name, patch, "new node configuration"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Updated reports whether every pool that is not paused has what it was asked for.
+func (p *Pools) Updated() bool {
+	return !slices.ContainsFunc(p.all(), func(pool *api.MachineConfigPool) bool {
+		// A paused pool still finishes the nodes that it has begun.
+		resting := pool.Spec.Paused && pool.Name != api.MasterPool && pool.Spec.Configuration.Name == configuration(pool.Name, p.target) &&
+			pool.Status.ObservedGeneration == pool.Generation && !p.busy(pool)
+		return !p.updated(pool) && !resting
+	})
+}
+
+// busy reports whether one of the pool's nodes is between two configurations.
+func (p *Pools) busy(pool *api.MachineConfigPool) bool {
+	if pool.Status.UnavailableMachineCount == 0 {
+		return false
+	}
+	const prefix = "machineconfiguration.openshift.io/"
+	for _, node := range kube.Nodes.Select(p.cluster.View(), "", pool.Spec.NodeSelector) {
+		if desired := node.Annotations[prefix+"desiredConfig"]; desired != "" && desired != node.Annotations[prefix+"currentConfig"] {
+			return true
+		}
+	}
+	return false
+}
+
+// controlPlaneUpdated is what a release waits for. Any degraded pool holds it up too.
+func (p *Pools) controlPlaneUpdated() bool {
+	return !slices.ContainsFunc(p.all(), func(pool *api.MachineConfigPool) bool {
+		return pool.Name == api.MasterPool && !p.updated(pool) || p.degraded(pool)
+	})
+}
+
+func (p *Pools) degraded(pool *api.MachineConfigPool) bool {
+	return api.FindCondition(pool.Status.Conditions, api.Degraded).Status == metav1.ConditionTrue
+}
+
+func (p *Pools) updated(pool *api.MachineConfigPool) bool {
+	return p.target == "" || pool.Spec.Configuration.Name == configuration(pool.Name, p.target) && pool.Updated()
+}
+
+func (p *Pools) all() []*api.MachineConfigPool {
+	var pools []*api.MachineConfigPool
+	for _, object := range p.cluster.View().List(poolKind, "") {
+		parsed := p.parsed[object.GetName()]
+		if parsed.from != object {
+			// What a malformed pool has of the right type is all there is to go by.
+			parsed.pool, _ = convert.From[api.MachineConfigPool](object.(*unstructured.Unstructured))
+			parsed.from = object
+			p.parsed[object.GetName()] = parsed
+		}
+		pools = append(pools, parsed.pool)
+	}
+	return pools
+}

@@ -1,0 +1,40 @@
+package scenarios
+
+import (
+	"strconv"
+
+	"github.com/upsim/upsim/internal/shell"
+)
+
+func (r *run) backendName() string {
+	if r.options.Backend == nil {
+		return "memory"
+	}
+	return r.options.Backend.Name()
+}
+
+func (r *run) replayCommand() string {
+	argument := r.scenario.source.argument()
+	if argument == "" {
+		return ""
+	}
+	words := []string{"upsim", "run", argument}
+	flag := func(name string, values ...string) {
+		for _, value := range values {
+			words = append(words, name, value)
+		}
+	}
+	if r.options.Variant != "" {
+		flag("--variant", r.options.Variant)
+	}
+	flag("--seed", strconv.FormatUint(r.scenario.Seed, 10))
+	flag("--defect", r.options.Defects...)
+	flag("--allow", r.options.Allow...)
+	if r.options.Strict {
+		words = append(words, "--strict")
+	}
+	if r.options.Backend != nil {
+		flag("--backend", r.backendName())
+	}
+	return shell.Join(words...)
+}

@@ -1,0 +1,97 @@
+package scenarios
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/openshift"
+)
+
+const (
+	noAutoscaling     = "autoscaling is not simulated: replicas and requests are assumed to stay as they are"
+	noNodeAutoscaling = "node autoscaling is not simulated: no node is added for a pod that does not fit"
+)
+
+// unmodelledKinds has the assumption made about each kind that bears on an update.
+var unmodelledKinds = map[schema.GroupKind]string{
+	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:        noAutoscaling,
+	{Group: "autoscaling.k8s.io", Kind: "VerticalPodAutoscaler"}:   noAutoscaling,
+	{Group: "keda.sh", Kind: "ScaledObject"}:                       noAutoscaling,
+	{Group: "autoscaling.openshift.io", Kind: "MachineAutoscaler"}: noNodeAutoscaling,
+	{Group: "karpenter.sh", Kind: "NodePool"}:                      noNodeAutoscaling,
+
+	{Kind: "ResourceQuota"}:           "quotas are not enforced: a surge or replacement pod is assumed to fit",
+	{Kind: "LimitRange"}:              "limit ranges are not applied: new pods have only the requests of their template",
+	{Kind: "ReplicationController"}:   "replication controllers are not run: none makes or removes a pod",
+	kube.CronJobs.GroupKind:           "schedules are not simulated: no Job is assumed to start during the update",
+	kube.MutatingWebhooks.GroupKind:   "webhooks are not called: one with a ready pod is assumed to change nothing",
+	kube.ValidatingWebhooks.GroupKind: "webhooks are not called: one with a ready pod is assumed to admit everything",
+
+	{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}: "admission policies are not evaluated: they are assumed to admit everything",
+}
+
+// warnOfUnmodelled states an assumption for each feature in use that the model leaves out.
+func (r *run) warnOfUnmodelled() {
+	warn := func(subject, assumption string) {
+		if !r.unmodelled[subject+assumption] {
+			r.unmodelled[subject+assumption] = true
+			r.warn(notModelledWarning, subject, assumption)
+		}
+	}
+	for _, kind := range r.view.Kinds() {
+		assumption := unmodelledKinds[kind]
+		if assumption == "" && kind.Group != kube.Deployments.Group && kind != kube.Jobs.GroupKind && kind != kube.Pods.GroupKind {
+			continue
+		}
+		for _, object := range r.view.List(kind, "") {
+			if assumption != "" {
+				warn(kube.KeyOf(object).String(), assumption)
+			}
+			subject, spec := podSpecOf(object)
+			if spec == nil {
+				continue
+			}
+			for _, assumption := range podAssumptions(object, spec) {
+				warn(subject, assumption)
+			}
+		}
+	}
+}
+
+// podSpecOf returns the pod spec of a topmost workload or of a pod that has none.
+func podSpecOf(object kube.Object) (subject string, spec *corev1.PodSpec) {
+	if pod, ok := object.(*corev1.Pod); ok && !kube.PodFinished(pod) && !kube.MirrorPod(pod) {
+		if owner := openshift.UnknownOwner(pod); owner != nil {
+			return owner.Kind + "/" + pod.Namespace + "/" + owner.Name, &pod.Spec
+		} else if len(pod.OwnerReferences) == 0 {
+			return kube.KeyOf(pod).String(), &pod.Spec
+		}
+	}
+	ownedSet := kube.KindOf(object) == kube.ReplicaSets.GroupKind && len(object.GetOwnerReferences()) > 0
+	if template := kube.TemplateOf(object); template != nil && !ownedSet {
+		return kube.KeyOf(object).String(), &template.Spec
+	}
+	return "", nil
+}
+
+func podAssumptions(object kube.Object, spec *corev1.PodSpec) []string {
+	var assumptions []string
+	assume := func(applies bool, assumption string) {
+		if applies {
+			assumptions = append(assumptions, assumption)
+		}
+	}
+	if pod, ok := object.(*corev1.Pod); ok {
+		assume(openshift.Guard(pod), "a guard pod is assumed to come back once its node is uncordoned")
+		assume(openshift.UnknownOwner(pod) != nil, "its controller is not run: each of its pods is assumed to come back once its node is uncordoned")
+	}
+	assume(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "its scheduler is not simulated: the default one places its pods")
+	assume(len(spec.ResourceClaims) > 0, "dynamic resource claims are not simulated: every node is assumed to satisfy them")
+	assume(len(spec.ReadinessGates) > 0, "readiness gates are not simulated: they are assumed to pass")
+	assume(slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Ephemeral != nil }),
+		"ephemeral volumes are not simulated: every node is assumed to provide them")
+	return assumptions
+}
