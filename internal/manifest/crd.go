@@ -1,6 +1,9 @@
 package manifest
 
 import (
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,6 +20,70 @@ func Defines(crd *unstructured.Unstructured) (kind schema.GroupKind, clusterScop
 	kind.Group, _ = spec["group"].(string)
 	kind.Kind, _ = child(spec, "names")["kind"].(string)
 	return kind, spec["scope"] == "Cluster"
+}
+
+// OpenCRD returns an established CRD that admits any object of a kind, for when
+// the real definition is not at hand.
+func OpenCRD(kind schema.GroupVersionKind, clusterScoped bool) *unstructured.Unstructured {
+	singular, scope := strings.ToLower(kind.Kind), "Namespaced"
+	if clusterScoped {
+		scope = "Cluster"
+	}
+	names := fields{"kind": kind.Kind, "listKind": kind.Kind + "List", "singular": singular, "plural": plural(singular)}
+	crd := &unstructured.Unstructured{Object: fields{
+		"spec": fields{"group": kind.Group, "scope": scope, "names": names},
+		"status": fields{
+			"acceptedNames":  maps.Clone(names),
+			"storedVersions": []any{kind.Version},
+			"conditions":     []any{fields{"type": "NamesAccepted", "status": "True"}, fields{"type": "Established", "status": "True"}},
+		},
+	}}
+	crd.SetGroupVersionKind(CRD.WithVersion("v1"))
+	crd.SetName(plural(singular) + "." + kind.Group)
+	Open(crd, kind.Version)
+	return crd
+}
+
+// Open changes a CRD so that it admits any object in each of its versions and
+// in the given ones, and calls no webhook to convert them.
+func Open(crd *unstructured.Unstructured, served ...string) {
+	spec := child(crd.Object, "spec")
+	if spec == nil {
+		return
+	}
+	versions := children(spec, "versions")
+	for _, name := range served {
+		if !slices.ContainsFunc(versions, func(version fields) bool { return version["name"] == name }) {
+			versions = append(versions, fields{"name": name, "storage": len(versions) == 0, "subresources": fields{"status": fields{}}})
+		}
+	}
+	list := make([]any, len(versions))
+	for i, version := range versions {
+		name, _ := version["name"].(string)
+		version["schema"], version["served"] = openSchema(), version["served"] == true || slices.Contains(served, name)
+		delete(version, "selectableFields")
+		list[i] = version
+	}
+	spec["versions"], spec["conversion"] = list, fields{"strategy": "None"}
+	delete(spec, "preserveUnknownFields")
+	admitGroup(crd.Object)
+}
+
+var (
+	takesES  = regexp.MustCompile(`(ss|us|dns|x|ch|sh)$`)
+	takesIES = regexp.MustCompile(`[^aeiou]y$`)
+)
+
+// plural guesses as kinds are usually named. A wrong guess matters only if the
+// real CRD is applied later.
+func plural(singular string) string {
+	switch {
+	case takesES.MatchString(singular):
+		return singular + "es"
+	case takesIES.MatchString(singular):
+		return strings.TrimSuffix(singular, "y") + "ies"
+	}
+	return strings.TrimSuffix(singular, "s") + "s"
 }
 
 // betaCRD moves what the beta had once for all versions under each of them.

@@ -2,10 +2,10 @@
 // YAML or JSON, in any common encoding, one object or many, in current or old
 // API versions.
 //
-// Reading has four steps, each usable alone. [Text] settles the encoding,
-// [Nodes] parses within bounds, [Value] gives a node the meaning that kubectl
-// gives it, and [Objects] unpacks lists and checks each object's identity.
-// [Parse] does all four.
+// Reading goes in steps, each usable alone. [Text] settles the encoding, [Nodes]
+// parses within bounds, [Value] gives a node the meaning that kubectl gives it,
+// [Check] makes sure that it is an object, and [Convert] brings it up to date.
+// [Parse] does them all.
 package manifest
 
 import (
@@ -24,6 +24,10 @@ type Document struct {
 	Line   int
 	Object *unstructured.Unstructured
 }
+
+// CollectedField is a field of a List that names the kinds which were asked for
+// in full, each as Kind.group. It tells a kind with no objects from one left out.
+const CollectedField = "upsimCollected"
 
 // Error is a fault in an input file.
 type Error struct {
@@ -59,18 +63,13 @@ func Parse(file string, data []byte) (docs []Document, warnings []string, err er
 		if err != nil {
 			return nil, nil, err
 		}
-		objects, err := Objects(file, node, value)
+		objects, err := unpack(nil, file, node, value, schema.GroupVersionKind{})
 		if err != nil {
 			return nil, nil, err
 		}
 		docs, warnings = append(docs, objects...), append(warnings, repeated...)
 	}
 	return docs, warnings, nil
-}
-
-// Objects returns the objects in the [Value] of a node, which it takes over.
-func Objects(file string, node *yaml.Node, value any) ([]Document, error) {
-	return unpack(nil, file, node, value, schema.GroupVersionKind{})
 }
 
 // unpack appends one object, or a list's items. The items of a typed list,
@@ -96,7 +95,7 @@ func unpack(docs []Document, file string, node *yaml.Node, value any, implied sc
 		if items, hasItems := value["items"]; hasItems && strings.HasSuffix(object.GetKind(), "List") {
 			kind := object.GroupVersionKind()
 			kind.Kind = strings.TrimSuffix(kind.Kind, "List")
-			return unpack(docs, file, field(node, "items"), items, kind)
+			return unpack(docs, file, Field(node, "items"), items, kind)
 		}
 		if object.GetKind() == "" && implied.Kind != "" {
 			object.SetGroupVersionKind(implied)
@@ -109,9 +108,9 @@ func unpack(docs []Document, file string, node *yaml.Node, value any, implied sc
 	return nil, Errorf(file, node.Line, "found %s where a Kubernetes object should be; write one with apiVersion, kind and metadata.name", describe(value))
 }
 
-// field returns the node of a mapping's key, or else the mapping, which is the
+// Field returns the node of a mapping's key, or else the mapping, which is the
 // nearest known place.
-func field(mapping *yaml.Node, key string) *yaml.Node {
+func Field(mapping *yaml.Node, key string) *yaml.Node {
 	var found *yaml.Node
 	for i := 0; mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
 		if mapping.Content[i].Value == key {

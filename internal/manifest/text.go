@@ -35,8 +35,7 @@ func Text(file string, data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// TextReader decodes a stream to UTF-8 and drops its byte order mark. Line ends
-// stay as they are.
+// TextReader decodes a stream to UTF-8 with no byte order mark and with LF line ends.
 func TextReader(reader io.Reader) io.Reader {
 	buffered := bufio.NewReader(reader)
 	if head, _ := buffered.Peek(4); wideEncoding(head) != nil {
@@ -45,7 +44,30 @@ func TextReader(reader io.Reader) io.Reader {
 	if head, _ := buffered.Peek(len(byteOrderMark)); bytes.Equal(head, byteOrderMark) {
 		_, _ = buffered.Discard(len(head)) // cannot fail after Peek
 	}
-	return buffered
+	return &lineEndReader{reader: buffered}
+}
+
+// lineEndReader turns CRLF and CR into LF.
+type lineEndReader struct {
+	reader  io.Reader
+	afterCR bool
+}
+
+func (r *lineEndReader) Read(buffer []byte) (int, error) {
+	n, err := r.reader.Read(buffer)
+	if !r.afterCR && bytes.IndexByte(buffer[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := buffer[:0]
+	for _, c := range buffer[:n] {
+		if c == '\r' {
+			kept = append(kept, '\n')
+		} else if c != '\n' || !r.afterCR {
+			kept = append(kept, c)
+		}
+		r.afterCR = c == '\r'
+	}
+	return len(kept), err
 }
 
 // wideEncoding recognizes UTF-16 and UTF-32 by a byte order mark, or by the

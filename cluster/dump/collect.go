@@ -1,0 +1,181 @@
+package dump
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/manifest"
+	"github.com/upsim/upsim/sim"
+)
+
+// collection is what the files of a dump hold.
+type collection struct {
+	name               string
+	copies             map[sim.Key]copyIn
+	collected, dropped map[schema.GroupKind]bool
+	notes              []Note
+	nodes, pods        int
+
+	// The file being added: whether it has had objects, and its first doubt.
+	file       *file
+	hasObjects bool
+	doubt      error
+}
+
+// copyIn is the best copy so far of an object, and its file.
+type copyIn struct {
+	object kube.Object
+	file   *file
+}
+
+// job is a piece on its way through a worker.
+type job struct {
+	piece
+	result decoded
+	done   sync.WaitGroup
+}
+
+// piecesInFlight keeps every worker busy while one of them has a large piece.
+const piecesInFlight = 256
+
+var errStopped = errors.New("an earlier part of the dump has failed")
+
+// collect decodes pieces on every core, and adds them up in the order of the
+// input, so that neither the result nor the error depends on timing.
+func collect(name string, walk func(*walker) error) (*collection, error) {
+	c := &collection{name: name, copies: map[sim.Key]copyIn{}, collected: map[schema.GroupKind]bool{}, dropped: map[schema.GroupKind]bool{}}
+	toDecode, toAdd, stop := make(chan *job, piecesInFlight), make(chan *job, piecesInFlight), make(chan struct{})
+	var running sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		running.Go(func() {
+			for job := range toDecode {
+				job.result = job.decode()
+				job.done.Done()
+			}
+		})
+	}
+	var addErr error
+	running.Go(func() {
+		defer close(stop)
+		for job := range toAdd {
+			job.done.Wait()
+			if addErr = c.add(job.file, job.result); addErr != nil {
+				return
+			}
+		}
+	})
+	w := &walker{emit: func(p piece) error {
+		next := &job{piece: p}
+		next.done.Add(1)
+		toDecode <- next
+		select {
+		case toAdd <- next:
+			return nil
+		case <-stop:
+			return errStopped
+		}
+	}}
+	walkErr := walk(w)
+	close(toDecode)
+	close(toAdd)
+	running.Wait()
+	if err := cmp.Or(addErr, walkErr); err != nil {
+		return nil, err
+	}
+	return c, c.finish(w.archives)
+}
+
+func (c *collection) finish(archives []string) error {
+	slices.Sort(archives)
+	switch {
+	case len(c.copies) == 0 && len(archives) > 0:
+		return manifest.Errorf(c.name, 0, "the dump has no objects, only archives; give one of them: %s", some(archives))
+	case len(c.copies) == 0:
+		return manifest.Errorf(c.name, 0, "the dump has no objects that a rehearsal can use; save one with `upsim snapshot`, or with `kubectl get -A -o yaml`")
+	case len(archives) > 0:
+		c.notes = append(c.notes, Note{Input, c.name, "archives inside the dump were not opened: " + some(archives)})
+	}
+	return nil
+}
+
+func (c *collection) add(file *file, d decoded) error {
+	if file != c.file {
+		c.file, c.hasObjects, c.doubt = file, file.certain, nil
+	}
+	c.hasObjects, c.doubt = c.hasObjects || len(d.objects) > 0, cmp.Or(c.doubt, d.doubt)
+	switch {
+	case d.err != nil:
+		return d.err
+	case c.hasObjects && c.doubt != nil:
+		return c.doubt
+	}
+	for _, kind := range d.listed {
+		c.collected[kind] = true
+	}
+	for _, kind := range d.dropped {
+		c.collected[kind], c.dropped[kind] = true, true
+	}
+	for _, object := range d.objects {
+		c.addCopy(copyIn{object, file})
+	}
+	if len(d.objects) > 0 && len(d.warnings) > 0 {
+		c.notes = append(c.notes, Note{Input, file.name, strings.Join(d.warnings, "; ")})
+	}
+	return checkCounts(c.name, len(c.copies), c.nodes, c.pods)
+}
+
+func (c *collection) addCopy(next copyIn) {
+	key, kind := kube.KeyOf(next.object), kube.KindOf(next.object)
+	switch best, repeated := c.copies[key]; {
+	case repeated:
+		if best.object.GetResourceVersion()+next.object.GetResourceVersion() == "" && !equality.Semantic.DeepEqual(best.object, next.object) {
+			c.notes = append(c.notes, Note{Input, key.String(), "is defined twice, differently; the fuller definition is used, or else the last"})
+		}
+		if compareCopies(next, best) < 0 {
+			return
+		}
+	case kind == kube.Nodes.GroupKind:
+		c.nodes++
+	case kind == kube.Pods.GroupKind:
+		c.pods++
+	}
+	c.copies[key], c.collected[kind] = next, true
+}
+
+// compareCopies prefers the newer, then the fuller. File names settle a tie,
+// because an archive may hold its files in any order.
+func compareCopies(a, b copyIn) int {
+	version := func(object kube.Object) uint64 {
+		number, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64) // 0 if there is none
+		return number
+	}
+	return cmp.Or(cmp.Compare(version(a.object), version(b.object)), cmp.Compare(sizeOf(a.object), sizeOf(b.object)), cmp.Compare(a.file.name, b.file.name))
+}
+
+func sizeOf(object kube.Object) int {
+	if typed, ok := object.(interface{ Size() int }); ok {
+		return typed.Size()
+	}
+	data, _ := json.Marshal(object) // It was read from JSON's own types.
+	return len(data)
+}
+
+// some lists the first few names, and counts the rest.
+func some(names []string) string {
+	const shown = 8
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

@@ -1,0 +1,250 @@
+package dump
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/manifest"
+)
+
+// decoded is what a piece holds.
+type decoded struct {
+	objects []kube.Object
+	// listed are the kinds of its lists, and dropped those of the objects not kept.
+	listed, dropped []schema.GroupKind
+	warnings        []string
+	// doubt tells of something that is no Kubernetes object. It is an error
+	// only in a file that has objects, or must have.
+	doubt error
+	err   error
+}
+
+func (p piece) decode() (d decoded) {
+	if p.json && p.decodeDirectly(&d) {
+		return d
+	}
+	nodes, err := p.nodes()
+	if err != nil {
+		return decoded{err: err}
+	}
+	for _, node := range nodes {
+		value, warnings, err := manifest.Value(p.file.name, node)
+		if d.warnings = append(d.warnings, warnings...); err == nil {
+			err = p.unpack(&d, node, value, p.implied)
+		}
+		if err != nil {
+			return decoded{err: err}
+		}
+	}
+	if last := len(d.objects) - 1; p.atEnd && last >= 0 && cutShort(d.objects[last]) {
+		d.err = manifest.Errorf(p.file.name, p.line, "the file ends before the status of %s, so it is truncated; save it again", kube.KeyOf(d.objects[last]))
+	}
+	return d
+}
+
+// decodeDirectly takes the usual JSON object straight to its type, several
+// times faster. It leaves all else, and every error, to the general way.
+func (p piece) decodeDirectly(d *decoded) (ok bool) {
+	kind := p.ownKind()
+	if kind.Kind == "" {
+		kind = p.implied
+	}
+	if kind := manifest.Current(kind).GroupKind(); isDropped(kind) && jsontext.Value(p.text).IsValid() && !strings.HasSuffix(kind.Kind, "List") {
+		d.dropped = append(d.dropped, kind)
+		return true
+	}
+	object, typed := manifest.New(kind.GroupKind()).(kube.Object)
+	if !typed || kind.Version != "v1" || json.Unmarshal(p.text, object) != nil || object.GetName() == "" {
+		return false
+	}
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	if lacks(object) != "" {
+		return false
+	}
+	d.objects = append(d.objects, tidy(object))
+	return true
+}
+
+// ownKind returns the kind that the piece, or its first element, says it is.
+func (p piece) ownKind() schema.GroupVersionKind {
+	if !p.json {
+		nodes, _ := p.nodes() // Decoding the piece reports the error.
+		if len(nodes) == 0 {
+			return schema.GroupVersionKind{}
+		}
+		node := nodes[0]
+		if node.Kind == yaml.SequenceNode && len(node.Content) > 0 {
+			node = node.Content[0]
+		}
+		return schema.FromAPIVersionAndKind(manifest.Field(node, "apiVersion").Value, manifest.Field(node, "kind").Value)
+	}
+	var version, kind string
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(p.text), jsontext.AllowDuplicateNames(true))
+	token, err := decoder.ReadToken()
+	for isObject := token.Kind() == '{'; isObject && err == nil && (version == "" || kind == "") && decoder.PeekKind() == '"'; {
+		if token, err = decoder.ReadToken(); err != nil {
+			break
+		}
+		switch token.String() {
+		case "apiVersion":
+			err = json.UnmarshalDecode(decoder, &version)
+		case "kind":
+			err = json.UnmarshalDecode(decoder, &kind)
+		default:
+			err = decoder.SkipValue()
+		}
+	}
+	return schema.FromAPIVersionAndKind(version, kind)
+}
+
+// nodes parses the piece, with the line numbers of its file.
+func (p piece) nodes() ([]*yaml.Node, error) {
+	nodes, err := manifest.Nodes(p.file.name, p.text)
+	if fault, ok := errors.AsType[*manifest.Error](err); ok {
+		fault.Line = p.line + max(fault.Line-1, 0)
+	}
+	shiftLines(nodes, p.line-1)
+	return nodes, err
+}
+
+func shiftLines(nodes []*yaml.Node, by int) {
+	for _, node := range nodes {
+		node.Line += by
+		shiftLines(node.Content, by)
+	}
+}
+
+// itemKind returns the kind of a typed list's items, which is empty for a List.
+func itemKind(list schema.GroupVersionKind) (kind schema.GroupVersionKind, isList bool) {
+	if list.Kind, isList = strings.CutSuffix(list.Kind, "List"); !isList || list.Kind == "" {
+		return kind, isList
+	}
+	return list, true
+}
+
+func (p piece) unpack(d *decoded, node *yaml.Node, value any, implied schema.GroupVersionKind) error {
+	switch value := value.(type) {
+	case nil:
+	case []any:
+		for i, item := range value {
+			at := node
+			if node.Kind == yaml.SequenceNode && i < len(node.Content) {
+				at = node.Content[i]
+			}
+			if err := p.unpack(d, at, item, implied); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		return p.unpackMapping(d, node, &unstructured.Unstructured{Object: value}, implied)
+	default:
+		d.doubt = manifest.Errorf(p.file.name, node.Line, "found text where a Kubernetes object should be; save the dump with `kubectl get -o yaml` or `-o json`")
+		return nil
+	}
+	if !implied.Empty() {
+		d.listed = append(d.listed, manifest.Current(implied).GroupKind())
+	}
+	return nil
+}
+
+func (p piece) unpackMapping(d *decoded, node *yaml.Node, object *unstructured.Unstructured, implied schema.GroupVersionKind) error {
+	items, hasItems := object.Object["items"]
+	switch kind, isList := itemKind(object.GroupVersionKind()); {
+	case hasItems && isList:
+		collected, _, _ := unstructured.NestedStringSlice(object.Object, manifest.CollectedField)
+		for _, kind := range collected {
+			d.listed = append(d.listed, schema.ParseGroupKind(kind))
+		}
+		return p.unpack(d, manifest.Field(node, "items"), items, kind)
+	case hasItems && object.GetKind() == "" && p.json:
+		// JSON that parses is whole, and jq often leaves the kind out.
+		return p.unpack(d, manifest.Field(node, "items"), items, implied)
+	case hasItems && (p.emptied || object.GetKind() == "" && object.GetAPIVersion() != ""):
+		return manifest.Errorf(p.file.name, node.Line, "the items are not followed by `kind: List`, so the file is truncated; save it again")
+	case object.GetKind() == "" && !implied.Empty():
+		object.SetGroupVersionKind(implied)
+	}
+	if kind := manifest.Current(object.GroupVersionKind()).GroupKind(); isDropped(kind) {
+		d.dropped = append(d.dropped, kind)
+		return nil
+	}
+	kept, err := keep(object)
+	switch {
+	case err == nil:
+		d.objects = append(d.objects, kept)
+	case meantAsObject(object):
+		return manifest.Errorf(p.file.name, node.Line, "%v", err)
+	case d.doubt == nil:
+		d.doubt = manifest.Errorf(p.file.name, node.Line, "%v", err)
+	}
+	return nil
+}
+
+func keep(object *unstructured.Unstructured) (kube.Object, error) {
+	if err := manifest.Check(object); err != nil {
+		return nil, err
+	}
+	object = manifest.Convert(object)
+	typed, err := manifest.Typed(object)
+	if err != nil {
+		return nil, err
+	}
+	kept := kube.Object(object)
+	if typed != nil {
+		kept = typed.(kube.Object)
+	}
+	if field := lacks(kept); field != "" {
+		return nil, errors.New(kube.KeyOf(kept).String() + " has no " + field + "; the file may be truncated")
+	}
+	return tidy(kept), nil
+}
+
+// meantAsObject tells a faulty object from the configuration files that look
+// like one, such as a kubeconfig or a Chart.yaml.
+func meantAsObject(object *unstructured.Unstructured) bool {
+	if object.GetKind() == "" {
+		return object.GetAPIVersion() != "" && (len(object.Object) == 1 || object.Object["spec"] != nil)
+	}
+	_, builtIn := manifest.ClusterScoped(manifest.Current(object.GroupVersionKind()).GroupKind())
+	return builtIn || object.GetKind() == "List" || object.GetName() != "" && object.GetAPIVersion() != ""
+}
+
+// lacks names a field that no object of the kind is without.
+func lacks(object kube.Object) string {
+	if pod, ok := object.(*corev1.Pod); ok && len(pod.Spec.Containers) == 0 {
+		return "spec.containers"
+	}
+	if template := kube.TemplateOf(object); template != nil && len(template.Spec.Containers) == 0 {
+		return "containers in its pod template"
+	}
+	return ""
+}
+
+// cutShort recognizes an object from a server that lacks what a server always
+// prints near its end. YAML that is cut between two lines still parses.
+func cutShort(object kube.Object) bool {
+	if object.GetResourceVersion() == "" {
+		return false
+	}
+	switch object := object.(type) {
+	case *corev1.Pod:
+		return object.Status.Phase == ""
+	case *corev1.PersistentVolume:
+		return object.Status.Phase == ""
+	case *corev1.PersistentVolumeClaim:
+		return object.Status.Phase == ""
+	case *corev1.Node:
+		conditions := object.Status.Conditions
+		return len(conditions) == 0 || conditions[len(conditions)-1].Type == ""
+	}
+	return false
+}

@@ -1,0 +1,151 @@
+package dump
+
+import (
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/manifest"
+)
+
+// droppedKinds are never kept. A kind of "*" stands for its whole group.
+var droppedKinds = map[string][]string{
+	// These hold credentials, or may.
+	"oauth.openshift.io":                {"*"},
+	"machineconfiguration.openshift.io": {"MachineConfig", "ControllerConfig"},
+	"certificates.k8s.io":               {"*"},
+	// These are records that the cluster makes anew, or that nothing in it
+	// reads. Quotas and limit ranges get a note.
+	"":                              {"Secret", "Event", "Endpoints", "ComponentStatus", "ResourceQuota", "LimitRange"},
+	"events.k8s.io":                 {"*"},
+	"discovery.k8s.io":              {"*"},
+	"coordination.k8s.io":           {"*"},
+	"apiregistration.k8s.io":        {"*"},
+	"flowcontrol.apiserver.k8s.io":  {"*"},
+	"metrics.k8s.io":                {"*"},
+	"networking.k8s.io":             {"IPAddress", "ServiceCIDR"},
+	"storage.k8s.io":                {"VolumeAttachment", "CSIStorageCapacity"},
+	"apiserver.openshift.io":        {"APIRequestCount"},
+	"authorization.openshift.io":    {"Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"},
+	"image.openshift.io":            {"Image", "ImageTag", "ImageStreamTag"},
+	"project.openshift.io":          {"*"},
+	"packages.operators.coreos.com": {"*"},
+}
+
+func isDropped(kind schema.GroupKind) bool {
+	kinds := droppedKinds[kind.Group]
+	return len(kinds) > 0 && (kinds[0] == "*" || slices.Contains(kinds, kind.Kind))
+}
+
+// tidy takes out of an object what a simulation has no use for, and what would
+// keep an API server from taking it back.
+func tidy(object kube.Object) kube.Object {
+	object.SetManagedFields(nil)
+	object.SetSelfLink("")
+	if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
+		if delete(annotations, corev1.LastAppliedConfigAnnotation); len(annotations) == 0 {
+			annotations = nil
+		}
+		object.SetAnnotations(annotations)
+	}
+	if clusterScoped, builtIn := manifest.ClusterScoped(kube.KindOf(object)); builtIn {
+		settleNamespace(object, clusterScoped)
+	}
+	if template := kube.TemplateOf(object); template != nil {
+		dropRedacted(&template.Spec)
+	}
+	switch object := object.(type) {
+	case *corev1.Pod:
+		tidyPod(object)
+	case *corev1.Node:
+		object.Status.Images = nil
+		object.Spec.PodCIDR, object.Spec.PodCIDRs = "", nil
+		object.Status.Addresses = slices.DeleteFunc(object.Status.Addresses, func(address corev1.NodeAddress) bool {
+			return (address.Type == corev1.NodeInternalIP || address.Type == corev1.NodeExternalIP) && redacted(address.Address)
+		})
+	case *corev1.Service:
+		if spec := &object.Spec; spec.ClusterIP != corev1.ClusterIPNone && (redacted(spec.ClusterIP) || slices.ContainsFunc(spec.ClusterIPs, redacted)) {
+			spec.ClusterIP, spec.ClusterIPs = "", nil
+		}
+		object.Spec.ExternalIPs = slices.DeleteFunc(object.Spec.ExternalIPs, redacted)
+		object.Spec.LoadBalancerSourceRanges, object.Status.LoadBalancer = nil, corev1.LoadBalancerStatus{}
+	}
+	return object
+}
+
+func settleNamespace(object kube.Object, clusterScoped bool) {
+	if clusterScoped {
+		object.SetNamespace("")
+	} else if object.GetNamespace() == "" {
+		object.SetNamespace(metav1.NamespaceDefault)
+	}
+}
+
+// redacted recognizes what a collector put in the place of an address.
+func redacted(address string) bool {
+	if address == "" {
+		return false
+	}
+	_, err := netip.ParseAddr(address)
+	return err != nil
+}
+
+func dropRedacted(spec *corev1.PodSpec) {
+	spec.HostAliases = slices.DeleteFunc(spec.HostAliases, func(alias corev1.HostAlias) bool { return redacted(alias.IP) })
+	if spec.DNSConfig != nil && slices.ContainsFunc(spec.DNSConfig.Nameservers, redacted) {
+		spec.DNSConfig, spec.DNSPolicy = nil, corev1.DNSDefault
+	}
+}
+
+func tidyPod(pod *corev1.Pod) {
+	dropRedacted(&pod.Spec)
+	status := &pod.Status
+	if redacted(status.PodIP) {
+		status.PodIP, status.PodIPs = "", nil
+	}
+	if redacted(status.HostIP) {
+		status.HostIP, status.HostIPs = "", nil
+	}
+	// A pod cannot be created with these.
+	pod.Spec.EphemeralContainers, status.EphemeralContainerStatuses = nil, nil
+	for _, containers := range [][]corev1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for i := range containers {
+			containers[i].ContainerID, containers[i].ImageID, containers[i].VolumeMounts = "", "", nil
+		}
+	}
+	for i := range pod.Spec.TopologySpreadConstraints {
+		constraint := &pod.Spec.TopologySpreadConstraints[i]
+		dropMerged(&constraint.MatchLabelKeys, constraint.LabelSelector)
+	}
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAffinity != nil {
+		tidyTerms(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
+		tidyTerms(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+}
+
+func tidyTerms(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+	tidyTerm := func(term *corev1.PodAffinityTerm) {
+		dropMerged(&term.MatchLabelKeys, term.LabelSelector)
+		dropMerged(&term.MismatchLabelKeys, term.LabelSelector)
+	}
+	for i := range required {
+		tidyTerm(&required[i])
+	}
+	for i := range preferred {
+		tidyTerm(&preferred[i].PodAffinityTerm)
+	}
+}
+
+// dropMerged removes the label keys that a server has already merged into a
+// selector. It refuses a new pod that has a key in both places.
+func dropMerged(keys *[]string, selector *metav1.LabelSelector) {
+	*keys = slices.DeleteFunc(*keys, func(key string) bool {
+		return selector != nil && slices.ContainsFunc(selector.MatchExpressions, func(e metav1.LabelSelectorRequirement) bool { return e.Key == key })
+	})
+}
