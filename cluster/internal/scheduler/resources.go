@@ -1,0 +1,135 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelpers "k8s.io/component-helpers/resource"
+)
+
+// resources has CPU in thousandths, and the rest in units.
+type resources struct {
+	cpu, memory, pods int64
+	// The scored amounts count a container without requests as a small one.
+	scoredCPU, scoredMemory int64
+	other                   []amount
+}
+
+type amount struct {
+	name  corev1.ResourceName
+	value int64
+}
+
+var smallContainer = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi")}
+
+func resourcesOf(list corev1.ResourceList) resources {
+	var r resources
+	for name, quantity := range list { // any order
+		switch name {
+		case corev1.ResourceCPU:
+			r.cpu = quantity.MilliValue()
+		case corev1.ResourceMemory:
+			r.memory = quantity.Value()
+		case corev1.ResourcePods:
+			r.pods = quantity.Value()
+		default:
+			if !quantity.IsZero() {
+				r.other = append(r.other, amount{name, quantity.Value()})
+			}
+		}
+	}
+	return r
+}
+
+func requestsOf(object *corev1.Pod) resources {
+	r := resourcesOf(resourcehelpers.PodRequests(object, resourcehelpers.PodResourcesOptions{}))
+	scored := resourcesOf(resourcehelpers.PodRequests(object, resourcehelpers.PodResourcesOptions{NonMissingContainerRequests: smallContainer}))
+	r.pods, r.scoredCPU, r.scoredMemory = 1, scored.cpu, scored.memory
+	return r
+}
+
+func sameQuantities(a, b corev1.ResourceList) bool {
+	return maps.EqualFunc(a, b, func(a, b resource.Quantity) bool { return a.Cmp(b) == 0 })
+}
+
+func (r *resources) of(name corev1.ResourceName) int64 {
+	for _, other := range r.other {
+		if other.name == name {
+			return other.value
+		}
+	}
+	return 0
+}
+
+func (r *resources) add(more *resources, sign int64) {
+	r.cpu += sign * more.cpu
+	r.memory += sign * more.memory
+	r.pods += sign * more.pods
+	r.scoredCPU += sign * more.scoredCPU
+	r.scoredMemory += sign * more.scoredMemory
+	for _, extra := range more.other {
+		at := slices.IndexFunc(r.other, func(other amount) bool { return other.name == extra.name })
+		if at < 0 {
+			at, r.other = len(r.other), append(r.other, amount{name: extra.name})
+		}
+		r.other[at].value += sign * extra.value
+	}
+}
+
+// lacks says what a node is short of.
+func (n *node) lacks(want *resources) (short reason) {
+	check := func(want, room, used int64, why reason) {
+		if want > 0 && want > room-used {
+			short |= why
+			if want > room {
+				short |= tooSmall
+			}
+		}
+	}
+	if n.used.pods >= n.room.pods {
+		short = tooManyPods
+	}
+	check(want.cpu, n.room.cpu, n.used.cpu, insufficientCPU)
+	check(want.memory, n.room.memory, n.used.memory, insufficientMemory)
+	for _, other := range want.other {
+		check(other.value, n.room.of(other.name), n.used.of(other.name), insufficientOther)
+	}
+	return short
+}
+
+func hostPorts(object *corev1.Pod) []corev1.ContainerPort {
+	var ports []corev1.ContainerPort
+	collect := func(container *corev1.Container) {
+		for _, port := range container.Ports {
+			if port.HostPort > 0 {
+				ports = append(ports, port)
+			}
+		}
+	}
+	for i := range object.Spec.InitContainers {
+		if sidecar := &object.Spec.InitContainers[i]; sidecar.RestartPolicy != nil && *sidecar.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			collect(sidecar)
+		}
+	}
+	for i := range object.Spec.Containers {
+		collect(&object.Spec.Containers[i])
+	}
+	return ports
+}
+
+func (n *node) portTaken(ports []corev1.ContainerPort) bool {
+	anyAddress := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
+	for _, want := range ports {
+		for _, other := range n.withPorts {
+			for _, taken := range other.ports {
+				if want.HostPort == taken.HostPort && want.Protocol == taken.Protocol &&
+					(want.HostIP == taken.HostIP || anyAddress(want.HostIP) || anyAddress(taken.HostIP)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,94 @@
+package volumes
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	volumehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/internal/control"
+	"github.com/upsim/upsim/cluster/internal/nodekit"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+// provision stands in for every storage driver. It makes a disk in the zone of
+// the node that the scheduler chose, or else of any node that the class allows.
+func (c *controller) provision(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) error {
+	var node *corev1.Node
+	if selected, chosen := claim.Annotations[volumehelpers.AnnSelectedNode]; chosen {
+		var err error
+		if node, err = nodekit.Read(c.env, kube.Nodes, "", selected); apierrors.IsNotFound(err) {
+			next := *claim
+			next.Annotations = maps.Clone(claim.Annotations)
+			delete(next.Annotations, volumehelpers.AnnSelectedNode)
+			return send(c, kube.Update, &next, "node "+selected+" is gone, so the scheduler must choose again")
+		} else if err != nil {
+			return err
+		}
+	} else {
+		nodes := slices.DeleteFunc(kube.Nodes.List(c.env.View, ""), func(node *corev1.Node) bool { return !nodekit.TopologyAllows(class, node) })
+		if len(nodes) == 0 {
+			return nil
+		}
+		node = nodes[c.env.Rand().IntN(len(nodes))]
+	}
+	volume, err := control.Send(c.env, kube.Create, newVolume(claim, class, node), "provisioned for claim "+claim.Namespace+"/"+claim.Name)
+	if apierrors.IsAlreadyExists(err) {
+		return nil // the view will show it
+	} else if err != nil {
+		return err
+	}
+	return c.bind(volume, claim)
+}
+
+func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node *corev1.Node) *corev1.PersistentVolume {
+	name := "pvc-" + string(claim.UID)
+	volume := &corev1.PersistentVolume{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kube.Volumes.Kind},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: name, Finalizers: []string{volumeProtection},
+			Annotations: map[string]string{volumehelpers.AnnDynamicallyProvisioned: class.Provisioner},
+		},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:    corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
+			AccessModes: claim.Spec.AccessModes, VolumeMode: claim.Spec.VolumeMode, ClaimRef: nodekit.ClaimRef(claim),
+			StorageClassName: class.Name, VolumeAttributesClassName: claim.Spec.VolumeAttributesClassName,
+			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
+			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
+				Driver: strings.ReplaceAll(class.Provisioner, "/", "."), VolumeHandle: name,
+			}},
+		},
+	}
+	// What many nodes can write to is a file share, which no zone confines.
+	var keys []string
+	if !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) {
+		keys = append(keys, corev1.LabelTopologyZone)
+	}
+	for _, term := range class.AllowedTopologies {
+		for _, required := range term.MatchLabelExpressions {
+			keys = append(keys, required.Key)
+		}
+	}
+	slices.Sort(keys)
+	var term corev1.NodeSelectorTerm
+	for _, key := range slices.Compact(keys) {
+		value, labelled := node.Labels[key]
+		if !labelled {
+			continue
+		}
+		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
+		if key == corev1.LabelTopologyZone {
+			volume.Labels = map[string]string{key: value}
+		}
+	}
+	if len(term.MatchExpressions) > 0 {
+		volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
+	}
+	return volume
+}
