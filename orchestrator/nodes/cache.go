@@ -21,8 +21,8 @@ type cache struct {
 	pools   []*pool
 	// unpooled has the members that no pool drives.
 	unpooled []*member
-	// joined is notified of each new node.
-	joined sim.Signal
+	// arrived is notified of each node that turns ready.
+	arrived sim.Signal
 
 	listed     bool
 	staleNodes []string
@@ -73,11 +73,13 @@ func (c *controller) observe(node *corev1.Node) {
 	case m == nil:
 		m = &member{}
 		c.members[node.Name], c.regroup = m, true
-		c.joined.Notify()
 	case !newer(node.ResourceVersion, m.node.ResourceVersion):
 		return
 	case m.node.UID != node.UID || !maps.Equal(m.node.Labels, node.Labels):
 		c.regroup = true
+	}
+	if ready(node) && (m.node == nil || !ready(m.node)) {
+		c.arrived.Notify()
 	}
 	facts := factsOf(node)
 	if c.regroup || facts != m.facts || m.doubtUntil != 0 {

@@ -25,8 +25,6 @@ const (
 	drainStarted = "upsim/drain-started"
 	rebootAsked  = "upsim/reboot-asked"
 	oldBootID    = "upsim/old-boot-id"
-	surgeAsked   = "upsim/surge-asked"
-	replacedBy   = "upsim/replaced-by"
 )
 
 // The values of the state annotation.
@@ -51,8 +49,7 @@ type member struct {
 	running bool
 	// doubtUntil is set after a write that may have targeted the node unseen.
 	doubtUntil time.Duration
-	// replacement is the node that was surged for this one, which the annotation
-	// may not say yet.
+	// replacement is the node that was surged for this one.
 	replacement string
 }
 

@@ -27,12 +27,13 @@ import (
 )
 
 // Machines is what lies under the nodes. Its methods return at once. After a
-// restart, Reboot and Remove may be called again for work that is under way.
+// restart each may be called again, and must not do twice what is under way.
 type Machines interface {
 	// Reboot restarts a machine. Its node comes back with a new boot ID.
 	Reboot(node string)
 	// Surge orders a machine like the node's, and returns the name that its
-	// node will join under, with the same labels.
+	// node will join under, with the same labels. Asked again, it returns the
+	// same name.
 	Surge(node string) (replacement string)
 	// Remove takes a machine and its node away.
 	Remove(node string)

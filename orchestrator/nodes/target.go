@@ -16,7 +16,7 @@ const operatorPods = "k8s-app=machine-config-operator"
 
 // advance targets as many nodes as the pool has room for, and taints the rest.
 func (c *controller) advance(p *pool) error {
-	if p.Spec.Paused || p.invalid != "" || c.awaited(p) != "" {
+	if p.Spec.Paused || p.invalid != "" || c.awaited(p) != "" || c.sparesUnknown(p) {
 		return nil
 	}
 	defer c.kernel.Because(c.kernel.Because(p.cause))

@@ -26,7 +26,7 @@ type update struct {
 	targeted, cause sim.EventID
 	// drain is nil until the node is seen cordoned, and again if that is undone.
 	drain *drain
-	// inherited is set while a step of an earlier life may be under way.
+	// inherited is set while a reboot that an earlier life asked for may be under way.
 	inherited bool
 	// released is set once the machine has been told to reboot or to go.
 	released bool
@@ -51,9 +51,7 @@ func (u *update) run() {
 	}
 	u.targeted = u.record("NodeTargeted", "to be updated to "+u.config)
 	u.cause = u.targeted
-	_, rebooting := u.m.node.Annotations[rebootAsked]
-	_, surging := u.m.node.Annotations[surgeAsked]
-	u.inherited = rebooting || surging
+	_, u.inherited = u.m.node.Annotations[rebootAsked]
 	u.kernel.Sleep(preparation.Draw(u.actor.Rand()))
 
 	for u.wanted() {
@@ -153,7 +151,7 @@ func (u *update) finish() {
 }
 
 func (u *update) markDone(node *corev1.Node) {
-	for _, annotation := range []string{reason, drainStarted, rebootAsked, oldBootID, surgeAsked, replacedBy} {
+	for _, annotation := range []string{reason, drainStarted, rebootAsked, oldBootID} {
 		delete(node.Annotations, annotation)
 	}
 	node.Annotations[currentConfig], node.Annotations[desiredConfig], node.Annotations[state] = u.config, u.config, stateDone

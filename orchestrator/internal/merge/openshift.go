@@ -80,3 +80,10 @@ func defaultOperatorGroup(group tree) { putIfAbsent(group, "Default", "spec", "u
 func operatorGroup(live, wanted *unstructured.Unstructured) {
 	live.Object["spec"] = wanted.Object["spec"]
 }
+
+// defaultOperator drops the status, which is what the gate expects and for the
+// operator to write. The schema requires a spec, though it has no fields.
+func defaultOperator(operator tree) {
+	delete(operator, "status")
+	putIfAbsent(operator, tree{}, "spec")
+}

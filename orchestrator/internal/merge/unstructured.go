@@ -24,9 +24,7 @@ func (m *merger) applyUnstructured(ctx context.Context, client dynamicResource) 
 	case "operators.coreos.com/OperatorGroup":
 		defaults, merge = defaultOperatorGroup, withMetadata(operatorGroup)
 	case "config.openshift.io/ClusterOperator":
-		// Its status is what the gate expects, and for the operator to write.
-		defaults = func(operator tree) { delete(operator, "status") }
-		merge = func(live, wanted *unstructured.Unstructured) { metadata(live, wanted) }
+		defaults, merge = defaultOperator, func(live, wanted *unstructured.Unstructured) { metadata(live, wanted) }
 	case "/Pod", "/PersistentVolume", "/PersistentVolumeClaim":
 		merge = withMetadata(bound)
 	}
