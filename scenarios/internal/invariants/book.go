@@ -23,9 +23,11 @@ type finding struct {
 	message, advice, node string
 	causes                []sim.EventID
 	edits                 []invariant.Edit
+	// weight picks which of several repeats is told: the heaviest, or else the first.
+	weight time.Duration
 }
 
-// entry is a finding and its repeats. The first is the one that is told.
+// entry is a finding and its repeats.
 type entry struct {
 	finding
 	rank  int
@@ -63,7 +65,12 @@ func (b *book) open(f finding, rank int) *entry {
 		b.byKey[key] = found
 		b.entries = append(b.entries, found)
 	}
-	found.count++
+	if found.count++; f.weight > found.weight {
+		found.finding = f
+	} else if f.weight > 0 && found.count > 1 {
+		// The interval stays that of the one that is told.
+		return &entry{}
+	}
 	found.pending++
 	return found
 }
@@ -95,13 +102,15 @@ func (b *book) findings(trace *sim.Trace) (violations, warnings []invariant.Find
 func (e *entry) render(trace *sim.Trace) invariant.Finding {
 	f := invariant.Finding{
 		Invariant: e.kind, Subject: e.subject, From: seconds(*e.since), To: seconds(e.until),
-		Message: e.message, Node: e.node, Advice: e.advice, Events: merged(e.causes),
+		Message: scrubbed(e.message), Node: e.node, Advice: e.advice, Events: merged(e.causes),
 	}
-	if e.count > 1 {
+	if e.count > 1 && e.weight > 0 {
+		f.Message += fmt.Sprintf(" (the longest of %d times)", e.count)
+	} else if e.count > 1 {
 		f.Message += fmt.Sprintf(" (this happened %d times)", e.count)
 	}
 	for _, id := range f.Events {
-		f.Cause = append(f.Cause, trace.Event(id).String())
+		f.Cause = append(f.Cause, scrubbed(trace.Event(id).String()))
 	}
 	if len(e.edits) > 0 {
 		f.Fix = &invariant.Fix{Edits: slices.Clone(e.edits)}

@@ -12,6 +12,7 @@
 package invariants
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -59,6 +60,18 @@ type Panel struct {
 	judges []*judge
 	book   book
 
+	census    *census
+	nodes     *nodeLog
+	updates   *updates
+	objector  *objector
+	faultLog  faultLog
+	manifests map[*payload.Release]map[sim.Key]*payload.Manifest
+	// finishing is the judge of update-finishes, and blockages its findings about drains.
+	finishing *judge
+	blockages map[string]*blockage
+	// figures are those of the workloads when the run ended.
+	figures []invariant.Workload
+
 	onRequest []func(kube.Exchange)
 	onSettled []func()
 	onEnd     []func()
@@ -78,8 +91,12 @@ type moment struct {
 
 // Start begins to judge. What is wrong with the cluster now is not the update's doing.
 func Start(in Input) *Panel {
-	p := &Panel{in: in}
+	p := &Panel{in: in, manifests: map[*payload.Release]map[sim.Key]*payload.Manifest{}, blockages: map[string]*blockage{}}
 	p.began = p.moment()
+	p.nodes = newNodeLog(p)
+	p.census = newCensus(p)
+	p.updates = newUpdates(p)
+	p.objector = newObjector(p)
 	in.Observe(func(exchange kube.Exchange) {
 		if p.ended {
 			return
@@ -88,6 +105,9 @@ func Start(in Input) *Panel {
 			handle(exchange)
 		}
 	})
+	for _, b := range builtIn {
+		b.start(p.newJudge(b.Name))
+	}
 	for _, extra := range in.Extra {
 		extra.Start(p.newJudge(extra.Name))
 	}
@@ -112,16 +132,15 @@ func (p *Panel) End(outcome invariant.Outcome, crash *sim.Crash) {
 		check()
 	}
 	p.book.closeAll(p.now())
-	p.ended = true
+	p.figures, p.ended = p.census.figures(), true
 }
-
-// Blockers returns the pods that hold a drain up now, and reports those
-// workloads and nodes that are not yet reported.
-func (p *Panel) Blockers() []sim.Key { return nil }
 
 // Report returns the findings, in the order of the catalog and then of time.
 func (p *Panel) Report() Report {
-	report := Report{Checked: map[string]int{}, Workloads: []invariant.Workload{}}
+	report := Report{Checked: map[string]int{}, Workloads: p.figures}
+	if !p.ended {
+		report.Workloads = p.census.figures()
+	}
 	report.Violations, report.Warnings = p.book.findings(p.in.Kernel.Trace())
 	for _, j := range p.judges {
 		report.Checked[j.name] += len(j.checked)
@@ -147,6 +166,14 @@ func (p *Panel) get(key sim.Key) kube.Object {
 }
 
 func (p *Panel) event(id sim.EventID) sim.Event { return p.in.Kernel.Trace().Event(id) }
+
+// sinceLatest is the time of the latest of some events, or nil if there is none.
+func (p *Panel) sinceLatest(ids []sim.EventID) *time.Duration {
+	if len(ids) == 0 || slices.Max(ids) == 0 {
+		return nil
+	}
+	return new(p.event(slices.Max(ids)).At)
+}
 
 // faults returns the FaultStarted events of the faults in force.
 func (p *Panel) faults() []sim.EventID {

@@ -1,0 +1,173 @@
+package invariants
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
+	"github.com/upsim/upsim/sim"
+)
+
+// converges holds when the release's objects end as a fresh install would make them.
+func converges(j *judge) {
+	j.AtEnd(func() {
+		t := j.updates.completed()
+		if t == nil {
+			return
+		}
+		if t.fresh() == nil {
+			if t.freshErr != nil {
+				j.report(finding{warning: true, subject: versionKey.String(), message: "was not compared with a fresh install, which failed: " + t.freshErr.Error()})
+			}
+			return
+		}
+		for i := range t.tasks {
+			task := &t.tasks[i]
+			if kind := kindOf(task.Key); t.index[task.Key] == i && kind != versionKind && kind != operatorKind && j.updates.managed(task.Manifest) {
+				compareObject(j, t, task)
+			}
+		}
+		reportLeftovers(j, t)
+	})
+}
+
+func compareObject(j *judge, t *target, task *task) {
+	live, fresh := j.get(task.Key), t.fresh().Get(kindOf(task.Key), task.Key.Namespace, task.Key.Name)
+	f := finding{subject: task.Key.String(), causes: []sim.EventID{task.written}}
+	f.since = j.sinceLatest(f.causes)
+	if deletes(task.Manifest) {
+		j.Checked(f.subject)
+		if live != nil {
+			f.message, f.advice = "is still there, although "+task.File+" deletes it", "Delete it by hand."
+			if task.done || live.GetDeletionTimestamp() != nil {
+				f.kind, f.warning = driftWarning, true
+			}
+			j.report(j.excused(f))
+		}
+		return
+	}
+	if fresh == nil {
+		return
+	}
+	j.Checked(f.subject)
+	if live == nil {
+		f.message, f.advice = "does not exist, although "+task.File+" has it", "The orchestrator must apply every manifest that no override or capability leaves out."
+		j.report(j.excused(f))
+		return
+	}
+	var wrong, drifted []string
+	for _, d := range fieldpath.Diff(essence(live), essence(fresh)) {
+		switch verdict := judgeField(task.Manifest, live, fresh, d); {
+		case verdict == ignored:
+		case verdict == drifts || createOnly(task.Manifest):
+			drifted = append(drifted, describeDifference(task.Key, d))
+		default:
+			wrong = append(wrong, describeDifference(task.Key, d))
+		}
+	}
+	if len(drifted) > 0 {
+		drift := f
+		drift.kind, drift.warning, drift.message = driftWarning, true, "differs from a fresh install: "+listed(drifted)
+		drift.advice = "An update does not remove or merge these fields. If that matters, edit the object, or delete it so that it is made again."
+		if createOnly(task.Manifest) {
+			drift.advice = "It is create-only, so an update never changes it. If that matters, edit the object, or delete it so that it is made again."
+		}
+		j.report(drift)
+	}
+	if len(wrong) > 0 {
+		f.message = "differs from a fresh install: " + listed(wrong)
+		f.advice = "An update must bring these fields to what " + task.File + " says. To repair a cluster, delete the object: it is made again, clean."
+		j.report(j.excused(f))
+	}
+	if w := j.census.byKey[task.Key]; w != nil && !createOnly(task.Manifest) && !j.churning(w) && unfinished(w) != "" {
+		rollout := j.diagnoseRollout(w)
+		rollout.topic, rollout.warning = "rollout", w.old && !w.wholeAtStart
+		j.report(j.excused(rollout))
+	}
+}
+
+// essence is an object without its status and the server's metadata. It shares all else.
+func essence(object kube.Object) any {
+	if live, ok := object.(*unstructured.Unstructured); ok {
+		fields := make(map[string]any, len(live.Object))
+		for name, value := range live.Object { // any order
+			if name != "status" && name != "apiVersion" {
+				fields[name] = value
+			}
+		}
+		metadata := map[string]any{}
+		for _, name := range [...]string{"labels", "annotations"} {
+			metadata[name], _ = field(live, "metadata", name).(map[string]any)
+		}
+		fields["metadata"] = metadata
+		return fields
+	}
+	copied := reflect.New(reflect.TypeOf(object).Elem())
+	copied.Elem().Set(reflect.ValueOf(object).Elem())
+	if status := copied.Elem().FieldByName("Status"); status.IsValid() {
+		status.SetZero()
+	}
+	*copied.Elem().FieldByName("ObjectMeta").Addr().Interface().(*metav1.ObjectMeta) = metav1.ObjectMeta{Labels: object.GetLabels(), Annotations: object.GetAnnotations()}
+	return copied.Interface()
+}
+
+// describeDifference gives the values too, unless they are long or may be secret.
+func describeDifference(key sim.Key, d fieldpath.Difference) string {
+	const longest = 80
+	secret := key.Kind == kube.Secrets.Kind && !strings.HasPrefix(d.Path, "metadata.labels") ||
+		strings.Contains(strings.ToLower(d.Path+d.Old+d.New), "env")
+	shown := !secret && len(d.Old) <= longest && len(d.New) <= longest && !strings.Contains(d.Old+d.New, "\n")
+	switch {
+	case d.Old == "" && d.New == "":
+		// A key whose value is empty, as those of a node selector often are.
+		return d.Path + ` (with the value "") is on one side only`
+	case d.New == "" && shown:
+		return fmt.Sprintf("%s (%s) is left over", d.Path, d.Old)
+	case d.New == "":
+		return d.Path + " is left over"
+	case d.Old == "" && shown:
+		return fmt.Sprintf("%s (%s) is missing", d.Path, d.New)
+	case d.Old == "":
+		return d.Path + " is missing"
+	case shown:
+		return fmt.Sprintf("%s is %s instead of %s", d.Path, d.Old, d.New)
+	}
+	return d.Path + " has another value"
+}
+
+// reportLeftovers warns of the objects of earlier releases that the target omits.
+func reportLeftovers(j *judge, t *target) {
+	seen := map[sim.Key]bool{}
+	for _, release := range slices.Backward(j.updates.earlier) {
+		for _, m := range release.Manifests {
+			if _, kept := t.index[m.Key]; kept || seen[m.Key] || deletes(m) || j.get(m.Key) == nil {
+				continue
+			}
+			seen[m.Key] = true
+			j.report(finding{
+				kind: driftWarning, warning: true, subject: m.Key.String(),
+				message: fmt.Sprintf("is left behind: %s had it, and %s does not", m.File, t.name()),
+				advice:  "An update never removes what a release only omits. Delete it by hand, or ship it with the annotation release.openshift.io/delete.",
+			})
+		}
+	}
+}
+
+// differingFields names the fields in which a write differed from the stored object.
+func differingFields(stored, sent kube.Object) []string {
+	return slices.DeleteFunc(fieldpath.Paths(stored, sent), isBookkeeping)
+}
+
+func isBookkeeping(path string) bool {
+	return under(path, "status") || path == "apiVersion" || path == "kind" || isServerMetadata(path)
+}
+
+func isServerMetadata(path string) bool {
+	return under(path, "metadata.resourceVersion", "metadata.generation", "metadata.uid", "metadata.creationTimestamp", "metadata.managedFields")
+}
