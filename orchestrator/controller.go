@@ -51,7 +51,7 @@ func newController(p *process, w *worker) *controller {
 	}
 	w.reported = c.wake
 	w.deleting = func(m *payload.Manifest) {
-		c.surroundings.deleting = append(c.surroundings.deleting, m)
+		c.surroundings.follow(m)
 		c.wake()
 	}
 	return c

@@ -27,19 +27,20 @@ func (p *pass) applyObject(t *task) (*status.Problem, error) {
 		if live = result.Live; memory.behind(t.Manifest, live) {
 			return p.timed(t, gate.Unseen(t.Key)), nil
 		}
-		// An object that was just written is not known to be converged: the next
-		// merge may find more to do, such as host ports.
-		if !result.Wrote && (gate.Health(live) == nil || createOnly(t.Manifest)) {
-			memory.remember(t.Manifest, live).merged = true
+		unhealthy := gate.Health(live)
+		switch {
+		case unhealthy == nil || t.createOnly:
+			// An object that was just written is not known to be converged: the next
+			// merge may find more to do, such as host ports.
+			if !result.Wrote {
+				memory.remember(t.Manifest, live)
+			}
+		case p.work.mode != initializing:
+			return nil, unhealthy
 		}
 	}
-	if createOnly(t.Manifest) {
+	if t.createOnly {
 		return nil, nil
-	}
-	if p.work.mode != initializing {
-		if err := gate.Health(live); err != nil {
-			return nil, err
-		}
 	}
 	problem := p.checkWorkload(t, live)
 	if problem != nil && (problem.Reason == gate.RollingOut || p.work.release.Plain) {
@@ -68,7 +69,7 @@ func (p *pass) checkWorkload(t *task, live runtime.Object) *status.Problem {
 // checkOperator is the gate that holds a run level. Only reconciling merges the manifest.
 func (p *pass) checkOperator(t *task) (*status.Problem, error) {
 	live, err := p.readOperator(t)
-	if err != nil || createOnly(t.Manifest) {
+	if err != nil || t.createOnly {
 		return nil, err
 	}
 	problem := gate.Operator(t.Key.Name, t.wanted, live)

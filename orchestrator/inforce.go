@@ -75,7 +75,7 @@ func (c *controller) assign() error {
 	}
 	goal := newGoal(cv, release, c.settings)
 	c.worker.useProxy(c.settings.proxy)
-	if old != nil && old.goal.equal(goal) {
+	if old != nil && old.equal(goal) {
 		return nil
 	}
 	next := &work{goal: goal, mode: updating, cause: c.accepted, resumed: old == nil && resumed}

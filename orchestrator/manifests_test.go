@@ -46,6 +46,19 @@ var _ = Describe("A manifest", func() {
 		Expect(w.written()).To(HaveExactElements("delete old"))
 	})
 
+	It("holds Upgradeable only once if two releases delete it", func() {
+		old := configMap("old", "1", deleteIt)
+		w.install(extras("1.0.0", configMap("old", "1")), extras("1.0.1", old), extras("1.0.2", old))
+		w.patch(kube.ConfigMaps.GroupKind, "default", "old", "{metadata: {finalizers: [example.com/hold]}}")
+		for _, version := range []string{"1.0.1", "1.0.2"} {
+			w.ask(version)
+			w.run(time.Minute)
+		}
+		w.patch(kube.ConfigMaps.GroupKind, "default", "old", "{metadata: {finalizers: null}}")
+		w.run(time.Second)
+		Expect(w.condition(api.Upgradeable)).To(BeEmpty())
+	})
+
 	It("fails if its delete annotation is not true", func() {
 		w.install(extras("1.0.0", configMap("a", "1")), extras("1.0.1", configMap("a", "2", `release.openshift.io/delete: "false"`)))
 		w.ask("1.0.1")

@@ -33,7 +33,7 @@ type sighting struct {
 	// drift is the write that made it invalid, if that was someone else's.
 	drift sim.EventID
 	live  runtime.Object
-	// merged is false for an operator that was only looked at.
+	// These are for an operator. merged is false if it was only looked at.
 	merged   bool
 	operator api.ClusterOperatorStatus
 }

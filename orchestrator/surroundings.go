@@ -169,6 +169,13 @@ func (s *surroundings) readConfigMap(key sim.Key) (map[string]string, error) {
 	return configMap.Data, nil
 }
 
+// follow counts a manifest's object as being deleted. Several releases may delete it.
+func (s *surroundings) follow(deleted *payload.Manifest) {
+	if !slices.ContainsFunc(s.deleting, func(m *payload.Manifest) bool { return m.Key == deleted.Key }) {
+		s.deleting = append(s.deleting, deleted)
+	}
+}
+
 // readDeletion stops following a deletion once its object is gone.
 func (s *surroundings) readDeletion(key sim.Key) error {
 	i := slices.IndexFunc(s.deleting, func(m *payload.Manifest) bool { return m.Key == key })

@@ -25,7 +25,7 @@ func (p *pass) takesTime(i int) bool {
 	if t.skipped {
 		return false
 	}
-	if deleted, _ := deletes(t.Manifest); deleted {
+	if t.deletes {
 		return p.work.mode == updating && !t.deleted
 	}
 	known := p.worker.memory.recall(t.Manifest)
@@ -86,11 +86,10 @@ func (p *pass) try(i int) (*status.Problem, error) {
 	if p.cancelled {
 		return nil, nil
 	}
-	deleted, err := deletes(t.Manifest)
 	switch {
-	case err != nil:
-		return nil, err
-	case deleted:
+	case t.invalid != nil:
+		return nil, t.invalid
+	case t.deletes:
 		return nil, p.remove(t)
 	case t.wanted != nil:
 		return p.checkOperator(t)

@@ -46,6 +46,9 @@ type work struct {
 type task struct {
 	*payload.Manifest
 	skipped, preCreated bool
+	// These are read from its annotations once, since each pass asks for them.
+	createOnly, deletes bool
+	invalid             error
 	// deleted is true once its object has been deleted, which happens only once.
 	deleted bool
 	// visited is true once a pass has come to it.
@@ -74,6 +77,8 @@ func (w *work) prepare(previous *work, seams *seams.Sync) {
 		t := &w.tasks[i]
 		included, overridden := w.filter.Includes(m), w.filter.Overridden(m.Key, seams.OverrideMatches)
 		t.Manifest, t.skipped, t.visited = m, !included || overridden, false
+		t.createOnly = createOnly(m)
+		t.deletes, t.invalid = deletes(m)
 		// Reconciling calls a failure what an update waits for.
 		if t.skipped || isOperator(m.Key) && previous != nil && previous.mode == reconciling {
 			t.problem = nil
@@ -86,8 +91,7 @@ func (w *work) prepare(previous *work, seams *seams.Sync) {
 		if seams.PreCreates != nil {
 			preCreates = seams.PreCreates(overridden)
 		}
-		deleted, err := deletes(m)
-		t.preCreated = included && preCreates && !deleted && err == nil
+		t.preCreated = included && preCreates && !t.deletes && t.invalid == nil
 	}
 	w.report = w.snapshot()
 }
