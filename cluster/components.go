@@ -48,7 +48,7 @@ func (c *Cluster) startComponents() {
 		{name: "disruption-controller", start: disruption.Start},
 		{name: "endpoints-controller", start: endpoints.Start},
 		{name: "garbage-collector", start: garbage.NewGraveyard(c.View()).Start},
-		{name: "namespace-controller", start: func(env *control.Env) { namespace.Start(env, c.View()) }},
+		{name: "namespace-controller", start: namespace.Start},
 		{name: "clusterrole-aggregator", start: aggregation.Start},
 	}
 	for _, each := range c.components {
@@ -58,7 +58,7 @@ func (c *Cluster) startComponents() {
 
 func (c *Cluster) launch(each *component) {
 	env := c.newEnv(each.name)
-	each.actor = env.Actor
+	each.actor, env.Live = env.Actor, c.View()
 	each.start(env)
 }
 

@@ -25,7 +25,10 @@ type API interface {
 // component kept in memory is lost.
 type Env struct {
 	*sim.Actor
-	View    kube.View
+	View kube.View
+	// Live never lags. It stands for a list from the server, and is only for
+	// checking a step that cannot be taken back.
+	Live    kube.View
 	API     API
 	Timings Timings
 	Seams   seams.Cluster

@@ -65,21 +65,17 @@ func IgnoreNotFound(err error) error {
 // StillServing counts the pods that serve both in the view and on the server.
 // It is for decisions that give availability away, and cannot be taken back
 // when the view turns out to have lagged.
-func (e *Env) StillServing(pods []*corev1.Pod) (confirmed, seen int, err error) {
+func (e *Env) StillServing(pods []*corev1.Pod) (confirmed, seen int) {
 	for _, pod := range pods {
 		if !kube.PodServing(pod) {
 			continue
 		}
 		seen++
-		object, err := e.API.Read(kube.KeyOf(pod))
-		if IgnoreNotFound(err) != nil {
-			return 0, 0, err
-		}
-		if live, ok := object.(*corev1.Pod); ok && live.UID == pod.UID && kube.PodServing(live) {
+		if live := kube.Pods.Get(e.Live, pod.Namespace, pod.Name); live == pod || live != nil && live.UID == pod.UID && kube.PodServing(live) {
 			confirmed++
 		}
 	}
-	return confirmed, seen, nil
+	return confirmed, seen
 }
 
 // Available reports whether a pod has served for minReadySeconds. If only time

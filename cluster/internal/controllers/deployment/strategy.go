@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/kube"
@@ -35,8 +36,8 @@ func (r *rollout) shrinkOldSets() error {
 	}
 	spare := -r.minAvailable
 	for _, set := range r.sets {
-		if trusted, err := r.trusted(set); !trusted {
-			return err
+		if !r.trusted(set) {
+			return nil
 		}
 		spare += available(set)
 	}
@@ -53,18 +54,22 @@ func (r *rollout) shrinkOldSets() error {
 	return nil
 }
 
-// trusted reports whether a set has the available pods that its status claims.
-// If not, either the status or the view is about to change.
-func (r *rollout) trusted(set *appsv1.ReplicaSet) (bool, error) {
-	if available(set) == 0 {
-		return true, nil
+// trusted reports whether a set's status is the truth, and its controller has no
+// earlier size still to carry out. If not, its status or its pods will change.
+func (r *rollout) trusted(set *appsv1.ReplicaSet) bool {
+	if !observed(set) {
+		return false
 	}
-	confirmed, _, err := r.env.StillServing(kube.Pods.Owned(r.env.View, set.UID))
-	if err != nil || int32(confirmed) < available(set) {
+	var ready int32
+	for _, pod := range kube.Pods.Owned(r.env.Live, set.UID) {
+		if control.PodActive(pod) && kube.PodReady(pod) && metav1.IsControlledBy(pod, set) {
+			ready++
+		}
+	}
+	if ready != set.Status.ReadyReplicas {
 		r.awaited[set.UID] = control.NameOf(r.deployment)
-		return false, err
 	}
-	return true, nil
+	return ready == set.Status.ReadyReplicas
 }
 
 // recreate starts the new pods once the last old one has stopped.

@@ -82,10 +82,7 @@ func (c *controller) sync(name types.NamespacedName) error {
 	allow(&status, len(healthy))
 	if status.DisruptionsAllowed > budget.Status.DisruptionsAllowed || status.CurrentHealthy > budget.Status.CurrentHealthy {
 		// A view that lags can show pods that have been evicted since.
-		confirmed, _, err := c.env.StillServing(healthy)
-		if err != nil {
-			return err
-		}
+		confirmed, _ := c.env.StillServing(healthy)
 		allow(&status, confirmed)
 	}
 	if status.DisruptionsAllowed > 0 {

@@ -226,7 +226,9 @@ func (h *History) Prune(limit *int32, used func(*appsv1.ControllerRevision) bool
 		return nil
 	}
 	unused := slices.DeleteFunc(slices.Clone(h.listed), func(revision *appsv1.ControllerRevision) bool {
-		return revision.Name == h.Update.Name || revision.DeletionTimestamp != nil || used(revision)
+		// One that is gone already must not count, or too many would go.
+		live := kube.ControllerRevisions.Get(h.keeper.env.Live, revision.Namespace, revision.Name)
+		return live == nil || live.DeletionTimestamp != nil || revision.Name == h.Update.Name || used(revision)
 	})
 	for _, revision := range unused[:max(0, len(unused)-keep)] {
 		if err := h.keeper.env.Remove(revision, "beyond the revision history limit"); err != nil {

@@ -14,15 +14,12 @@ import (
 	"github.com/upsim/upsim/sim"
 )
 
-type controller struct {
-	env  *control.Env
-	live kube.View
-}
+type controller struct{ env *control.Env }
 
 // Start runs the controller for one life. Like the real one, it is woken by its
 // cache but lists from the server: what it overlooked would be left for good.
-func Start(env *control.Env, live kube.View) {
-	queue := control.NewQueue(env.Actor, (&controller{env, live}).sync)
+func Start(env *control.Env) {
+	queue := control.NewQueue(env.Actor, (&controller{env}).sync)
 	terminating := map[string]bool{}
 	observe := func(old, updated *corev1.Namespace) {
 		if updated == nil {
@@ -65,8 +62,8 @@ func (c *controller) sync(name string) error {
 
 func (c *controller) deleteContents(namespace string) (found bool, err error) {
 	options := metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)}
-	for _, kind := range c.live.Kinds() {
-		for _, object := range c.live.List(kind, namespace) {
+	for _, kind := range c.env.Live.Kinds() {
+		for _, object := range c.env.Live.List(kind, namespace) {
 			found = true
 			if object.GetDeletionTimestamp() != nil {
 				continue

@@ -77,8 +77,8 @@ func (c *controller) shrink(set *appsv1.ReplicaSet, pods []*corev1.Pod, surplus 
 	if surplus < len(pods) {
 		control.SortForDeletion(pods, c.related(set, pods))
 		// If a pod to be kept has gone down unseen, wait to see it and choose again.
-		if confirmed, seen, err := c.env.StillServing(pods[surplus:]); err != nil || confirmed < seen {
-			return err
+		if confirmed, seen := c.env.StillServing(pods[surplus:]); confirmed < seen {
+			return nil
 		}
 	}
 	note := fmt.Sprintf("%s is scaled down to %d", set.Name, len(pods)-surplus)

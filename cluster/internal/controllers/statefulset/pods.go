@@ -81,8 +81,8 @@ func (p *pass) roll(ordered bool) error {
 			if ordered {
 				reliedOn = p.replicas
 			}
-			if confirmed, seen, err := p.env.StillServing(reliedOn); err != nil || confirmed < seen {
-				return err
+			if confirmed, seen := p.env.StillServing(reliedOn); confirmed < seen {
+				return nil // The view is about to show which one went down.
 			}
 			return p.remove(pod, "is at revision "+revisionOf(pod)+", not "+p.update.Name)
 		}

@@ -91,8 +91,9 @@ func (c *controller) sync(name types.NamespacedName) error {
 	}
 	p.arrange(pods)
 	p.count(pods, revisions.Collisions)
-	if err := p.step(); err != nil || !p.acted {
-		// After an action, the changes of the pods bring a sync that can count them.
+	// After an action the status is left to the sync that the pod's change
+	// brings, unless it has news that this later sync would not find.
+	if err := p.step(); err != nil || !p.acted || !ptr.Equal(revisions.Collisions, set.Status.CollisionCount) {
 		if err := cmp.Or(p.report(), err); err != nil {
 			return err
 		}
