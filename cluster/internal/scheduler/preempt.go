@@ -58,6 +58,8 @@ func (a *attempt) planPreemption() (plan *preemption, why string) {
 				plan = option
 			}
 		} else if verdict != 0 {
+			// What stands in the way of preemption is also worth waking for.
+			a.rejected |= verdict
 			nodes[noVictims]--
 			a.addReasons(nodes, []*node{n}, []reason{verdict})
 		}

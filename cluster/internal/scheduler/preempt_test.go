@@ -90,6 +90,16 @@ var _ = Describe("Preemption", func() {
 		Expect(r.Where("vip")).To(HaveSuffix("preemption: 0/2 nodes are available: 1 Insufficient cpu, 1 No preemption victims found for incoming pod."))
 	})
 
+	It("is tried again when what made it useless is gone", func() {
+		r.Add(rig.Node("n3", "a"))
+		r.Start(filler("low", "n1", "4"), filler("peer", "n2", "4", critical), filler("rival", "n3", "1", critical, rig.App("web")))
+		r.Cordon("n3", true)
+		r.Start(rig.Pod("vip", critical, rig.CPU("3"), avoids("web", zone)))
+		Expect(victims()).To(BeEmpty())
+		r.Delete(r.Pod("rival"), 0)
+		Expect(victims()).To(ConsistOf("low"))
+	})
+
 	It("is not for a pod whose class forbids it", func() {
 		r.Start(&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: "polite"}, Value: 10, PreemptionPolicy: new(corev1.PreemptNever)},
 			filler("a", "n1", "4"), filler("b", "n2", "4"))

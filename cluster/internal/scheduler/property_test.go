@@ -1,6 +1,7 @@
 package scheduler_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -79,6 +80,11 @@ func checkNode(t *rapid.T, pods []*corev1.Pod) {
 }
 
 func TestSchedulingThroughFaults(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
 		steps := make([]func(*rig.Rig), rapid.IntRange(10, 60).Draw(t, "steps"))

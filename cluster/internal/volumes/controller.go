@@ -31,6 +31,8 @@ type controller struct {
 	// waiting has the unbound claims.
 	waiting        map[types.NamespacedName]bool
 	volumesByClaim nodekit.VolumeIndex
+	// nodes is kept for its labels, and is nil once they have changed.
+	nodes []*corev1.Node
 
 	instant time.Duration
 	burst   int
@@ -72,7 +74,8 @@ func (c *controller) retryWaiting() {
 }
 
 func (c *controller) nodeChanged(old, node *corev1.Node) {
-	if old == nil || node != nil && len(c.waiting) > 0 && !maps.Equal(old.Labels, node.Labels) {
+	if old == nil || node == nil || !maps.Equal(old.Labels, node.Labels) {
+		c.nodes = nil
 		c.retryWaiting()
 	}
 	c.attacher.nodeChanged(old, node)

@@ -31,12 +31,8 @@ func (c *controller) provision(claim *corev1.PersistentVolumeClaim, class *stora
 		} else if err != nil {
 			return err
 		}
-	} else {
-		nodes := slices.DeleteFunc(kube.Nodes.List(c.env.View, ""), func(node *corev1.Node) bool { return !nodekit.TopologyAllows(class, node) })
-		if len(nodes) == 0 {
-			return nil
-		}
-		node = nodes[c.env.Rand().IntN(len(nodes))]
+	} else if node = c.anyNode(class); node == nil {
+		return nil
 	}
 	volume, err := control.Send(c.env, kube.Create, newVolume(claim, class, node), "provisioned for claim "+claim.Namespace+"/"+claim.Name)
 	if apierrors.IsAlreadyExists(err) {
@@ -45,6 +41,21 @@ func (c *controller) provision(claim *corev1.PersistentVolumeClaim, class *stora
 		return err
 	}
 	return c.bind(volume, claim)
+}
+
+// anyNode draws a node that a class allows, or returns nil.
+func (c *controller) anyNode(class *storagev1.StorageClass) *corev1.Node {
+	if c.nodes == nil {
+		c.nodes = kube.Nodes.List(c.env.View, "")
+	}
+	nodes := c.nodes
+	if len(class.AllowedTopologies) > 0 {
+		nodes = slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return !nodekit.TopologyAllows(class, node) })
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	return nodes[c.env.Rand().IntN(len(nodes))]
 }
 
 func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node *corev1.Node) *corev1.PersistentVolume {
