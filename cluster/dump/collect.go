@@ -3,16 +3,19 @@ package dump
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/manifest"
@@ -26,6 +29,8 @@ type collection struct {
 	collected, dropped map[schema.GroupKind]bool
 	notes              []Note
 	nodes, pods        int
+	// firstPods has the first pod of each owner.
+	firstPods map[types.UID]*corev1.Pod
 
 	// The file being added: whether it has had objects, and its first doubt.
 	file       *file
@@ -39,61 +44,61 @@ type copyIn struct {
 	file   *file
 }
 
-// job is a piece on its way through a worker.
-type job struct {
-	piece
-	result decoded
-	done   sync.WaitGroup
-}
-
-// piecesInFlight keeps every worker busy while one of them has a large piece.
-const piecesInFlight = 256
-
-var errStopped = errors.New("an earlier part of the dump has failed")
+// A batch is large, so that a file with too many pods shows it before any are
+// decoded. It is decoded a round at a time, so that pods can share their parts
+// before there are many.
+const (
+	batchBytes  = 192 << 20
+	roundPieces = 2048
+	pieceCost   = 128
+)
 
 // collect decodes pieces on every core, and adds them up in the order of the
 // input, so that neither the result nor the error depends on timing.
 func collect(name string, walk func(*walker) error) (*collection, error) {
-	c := &collection{name: name, copies: map[sim.Key]copyIn{}, collected: map[schema.GroupKind]bool{}, dropped: map[schema.GroupKind]bool{}}
-	toDecode, toAdd, stop := make(chan *job, piecesInFlight), make(chan *job, piecesInFlight), make(chan struct{})
-	var running sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		running.Go(func() {
-			for job := range toDecode {
-				job.result = job.decode()
-				job.done.Done()
-			}
-		})
+	c := &collection{
+		name: name, copies: map[sim.Key]copyIn{}, firstPods: map[types.UID]*corev1.Pod{},
+		collected: map[schema.GroupKind]bool{}, dropped: map[schema.GroupKind]bool{},
 	}
-	var addErr error
-	running.Go(func() {
-		defer close(stop)
-		for job := range toAdd {
-			job.done.Wait()
-			if addErr = c.add(job.file, job.result); addErr != nil {
-				return
-			}
-		}
-	})
+	var batch []piece
+	var size int
 	w := &walker{emit: func(p piece) error {
-		next := &job{piece: p}
-		next.done.Add(1)
-		toDecode <- next
-		select {
-		case toAdd <- next:
+		if batch, size = append(batch, p), size+pieceCost+len(p.text); size < batchBytes {
 			return nil
-		case <-stop:
-			return errStopped
 		}
+		err := c.addBatch(batch)
+		batch, size = batch[:0], 0
+		return err
 	}}
-	walkErr := walk(w)
-	close(toDecode)
-	close(toAdd)
-	running.Wait()
-	if err := cmp.Or(addErr, walkErr); err != nil {
+	if err := walk(w); err != nil {
+		return nil, err
+	}
+	if err := c.addBatch(batch); err != nil {
 		return nil, err
 	}
 	return c, c.finish(w.archives)
+}
+
+func (c *collection) addBatch(batch []piece) error {
+	for round := range slices.Chunk(batch, roundPieces) {
+		results := make([]decoded, len(round))
+		var taken atomic.Int64
+		var workers sync.WaitGroup
+		for range runtime.GOMAXPROCS(0) {
+			workers.Go(func() {
+				for i := taken.Add(1) - 1; i < int64(len(round)); i = taken.Add(1) - 1 {
+					results[i], round[i].text = round[i].decode(), nil
+				}
+			})
+		}
+		workers.Wait()
+		for i, result := range results {
+			if err := c.add(round[i].file, result); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (c *collection) finish(archives []string) error {
@@ -150,7 +155,31 @@ func (c *collection) addCopy(next copyIn) {
 	case kind == kube.Pods.GroupKind:
 		c.pods++
 	}
+	if pod, ok := next.object.(*corev1.Pod); ok && len(pod.OwnerReferences) > 0 {
+		c.shareWithSibling(pod)
+	}
 	c.copies[key], c.collected[kind] = next, true
+}
+
+// shareWithSibling keeps one copy of what the pods of a template have alike,
+// which is most of a large dump.
+func (c *collection) shareWithSibling(pod *corev1.Pod) {
+	first := c.firstPods[pod.OwnerReferences[0].UID]
+	if first == nil {
+		c.firstPods[pod.OwnerReferences[0].UID] = pod
+		return
+	}
+	share(&pod.Spec.Containers, &first.Spec.Containers)
+	share(&pod.Spec.InitContainers, &first.Spec.InitContainers)
+	share(&pod.Spec.Volumes, &first.Spec.Volumes)
+	share(&pod.Spec.Tolerations, &first.Spec.Tolerations)
+	share(&pod.Spec.Affinity, &first.Spec.Affinity)
+}
+
+func share[T any](own, other *T) {
+	if reflect.DeepEqual(own, other) {
+		*own = *other
+	}
 }
 
 // compareCopies prefers the newer, then the fuller. File names settle a tie,

@@ -1,8 +1,8 @@
 package dump
 
 import (
-	"bytes"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -74,55 +74,6 @@ func (p piece) decodeDirectly(d *decoded) (ok bool) {
 	return true
 }
 
-// ownKind returns the kind that the piece, or its first element, says it is.
-func (p piece) ownKind() schema.GroupVersionKind {
-	if !p.json {
-		nodes, _ := p.nodes() // Decoding the piece reports the error.
-		if len(nodes) == 0 {
-			return schema.GroupVersionKind{}
-		}
-		node := nodes[0]
-		if node.Kind == yaml.SequenceNode && len(node.Content) > 0 {
-			node = node.Content[0]
-		}
-		return schema.FromAPIVersionAndKind(manifest.Field(node, "apiVersion").Value, manifest.Field(node, "kind").Value)
-	}
-	var version, kind string
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(p.text), jsontext.AllowDuplicateNames(true))
-	token, err := decoder.ReadToken()
-	for isObject := token.Kind() == '{'; isObject && err == nil && (version == "" || kind == "") && decoder.PeekKind() == '"'; {
-		if token, err = decoder.ReadToken(); err != nil {
-			break
-		}
-		switch token.String() {
-		case "apiVersion":
-			err = json.UnmarshalDecode(decoder, &version)
-		case "kind":
-			err = json.UnmarshalDecode(decoder, &kind)
-		default:
-			err = decoder.SkipValue()
-		}
-	}
-	return schema.FromAPIVersionAndKind(version, kind)
-}
-
-// nodes parses the piece, with the line numbers of its file.
-func (p piece) nodes() ([]*yaml.Node, error) {
-	nodes, err := manifest.Nodes(p.file.name, p.text)
-	if fault, ok := errors.AsType[*manifest.Error](err); ok {
-		fault.Line = p.line + max(fault.Line-1, 0)
-	}
-	shiftLines(nodes, p.line-1)
-	return nodes, err
-}
-
-func shiftLines(nodes []*yaml.Node, by int) {
-	for _, node := range nodes {
-		node.Line += by
-		shiftLines(node.Content, by)
-	}
-}
-
 // itemKind returns the kind of a typed list's items, which is empty for a List.
 func itemKind(list schema.GroupVersionKind) (kind schema.GroupVersionKind, isList bool) {
 	if list.Kind, isList = strings.CutSuffix(list.Kind, "List"); !isList || list.Kind == "" {
@@ -168,7 +119,7 @@ func (p piece) unpackMapping(d *decoded, node *yaml.Node, object *unstructured.U
 	case hasItems && object.GetKind() == "" && p.json:
 		// JSON that parses is whole, and jq often leaves the kind out.
 		return p.unpack(d, manifest.Field(node, "items"), items, implied)
-	case hasItems && (p.emptied || object.GetKind() == "" && object.GetAPIVersion() != ""):
+	case hasItems && (p.emptied || object.GetName() == "" && object.GetAPIVersion() != ""):
 		return manifest.Errorf(p.file.name, node.Line, "the items are not followed by `kind: List`, so the file is truncated; save it again")
 	case object.GetKind() == "" && !implied.Empty():
 		object.SetGroupVersionKind(implied)
@@ -211,8 +162,13 @@ func keep(object *unstructured.Unstructured) (kube.Object, error) {
 // meantAsObject tells a faulty object from the configuration files that look
 // like one, such as a kubeconfig or a Chart.yaml.
 func meantAsObject(object *unstructured.Unstructured) bool {
-	if object.GetKind() == "" {
-		return object.GetAPIVersion() != "" && (len(object.Object) == 1 || object.Object["spec"] != nil)
+	_, versioned := object.Object["apiVersion"]
+	switch {
+	case versioned && len(object.Object) <= 2 && object.Object["name"] == nil:
+		// No whole file is this short.
+		return true
+	case object.GetKind() == "":
+		return versioned && object.Object["spec"] != nil
 	}
 	_, builtIn := manifest.ClusterScoped(manifest.Current(object.GroupVersionKind()).GroupKind())
 	return builtIn || object.GetKind() == "List" || object.GetName() != "" && object.GetAPIVersion() != ""
@@ -229,6 +185,8 @@ func lacks(object kube.Object) string {
 	return ""
 }
 
+var phases = []string{"Pending", "Running", "Succeeded", "Failed", "Unknown", "Available", "Bound", "Released", "Lost"}
+
 // cutShort recognizes an object from a server that lacks what a server always
 // prints near its end. YAML that is cut between two lines still parses.
 func cutShort(object kube.Object) bool {
@@ -237,11 +195,11 @@ func cutShort(object kube.Object) bool {
 	}
 	switch object := object.(type) {
 	case *corev1.Pod:
-		return object.Status.Phase == ""
+		return !slices.Contains(phases, string(object.Status.Phase))
 	case *corev1.PersistentVolume:
-		return object.Status.Phase == ""
+		return !slices.Contains(phases, string(object.Status.Phase))
 	case *corev1.PersistentVolumeClaim:
-		return object.Status.Phase == ""
+		return !slices.Contains(phases, string(object.Status.Phase))
 	case *corev1.Node:
 		conditions := object.Status.Conditions
 		return len(conditions) == 0 || conditions[len(conditions)-1].Type == ""

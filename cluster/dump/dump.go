@@ -32,6 +32,7 @@ import (
 type Dump struct {
 	// Objects are in an order in which [kube.Restore] can put them into an
 	// empty cluster. It does not depend on how the files were arranged.
+	// Objects share parts with each other, so copy one before changing it.
 	Objects []kube.Object
 	// Notes say where the objects differ from what was read, and why.
 	Notes []Note

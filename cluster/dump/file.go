@@ -96,7 +96,7 @@ func describeFile(name string) *file {
 var (
 	opensAsManifest = regexp.MustCompile(`^(?:\s*(?:#.*|---.*)\n)*[\s{\[-]*["']?(?:apiVersion|kind|items)["']?\s*:`)
 	// A file that was cut within its first few bytes.
-	stump        = regexp.MustCompile(`^\s*(?:---\s*)?(?:\{\s*"?|\{?\s*"?(?:api\w*|kind)"?\s*)$`)
+	stump        = regexp.MustCompile(`^\s*(?:---\s*)?(?:\{\s*"?|\{?\s*"?(?:ap?|api\w*|kind)"?\s*)$`)
 	manifestKeys = regexp.MustCompile(`(?:^|[\s{,"'])(apiVersion|kind|metadata|items)["']?\s*:`)
 )
 
@@ -107,12 +107,15 @@ func (f *file) worthReading(head []byte) (bool, error) {
 	switch {
 	case empty && (f.certain || f.namedForKind):
 		return false, manifest.Errorf(f.name, 0, "the file is empty, so it has no objects; the command that wrote it may have failed")
-	case f.certain, f.namedForKind && !bytes.ContainsAny(head, "{[:"):
+	case f.certain:
+		return true, nil
+	case f.namedForKind && !bytes.ContainsAny(head, "{[:"):
+		// Other data may go by such a name, but bare words are a command's error.
 		f.certain = true
 		return true, nil
 	case roleOf(f.name) != manifestFile:
 		return opensAsManifest.Match(head[:min(len(head), 4096)]) && bytes.Contains(head, []byte("metadata")), nil
-	case opensAsManifest.Match(head), stump.Match(head):
+	case f.namedForKind, opensAsManifest.Match(head), stump.Match(head):
 		return true, nil
 	}
 	keys := manifestKeys.FindAllSubmatch(head, 100)

@@ -3,7 +3,6 @@ package dump
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -36,13 +35,6 @@ func templateFrom(group *orphans[*corev1.Pod]) (corev1.PodTemplateSpec, *metav1.
 	}
 	spec := &template.Spec
 	spec.NodeName, spec.Priority, spec.PreemptionPolicy, spec.Overhead = "", nil, nil, nil
-	isToken := func(name string) bool { return strings.HasPrefix(name, "kube-api-access-") }
-	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return isToken(volume.Name) })
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			containers[i].VolumeMounts = slices.DeleteFunc(containers[i].VolumeMounts, func(mount corev1.VolumeMount) bool { return isToken(mount.Name) })
-		}
-	}
 	return template, &metav1.LabelSelector{MatchLabels: maps.Clone(template.Labels)}
 }
 

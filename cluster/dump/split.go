@@ -7,26 +7,8 @@ import (
 	"io"
 	"regexp"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/upsim/upsim/internal/manifest"
 )
-
-// piece is a document, or an item of a list, that can be parsed on its own.
-// Cutting files into pieces lets a list of any length be parsed on every core,
-// with little of it in memory at once.
-type piece struct {
-	file *file
-	line int
-	text []byte
-	json bool
-	// implied is the kind of objects that do not give theirs.
-	implied schema.GroupVersionKind
-	// emptied is set on what remains of a list whose objects were cut out.
-	emptied bool
-	// atEnd is set on YAML that the file ends with, which may have been cut short.
-	atEnd bool
-}
 
 // splitter cuts one file into pieces.
 type splitter struct {

@@ -3,6 +3,7 @@ package dump
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -103,6 +104,7 @@ func dropRedacted(spec *corev1.PodSpec) {
 
 func tidyPod(pod *corev1.Pod) {
 	dropRedacted(&pod.Spec)
+	dropToken(&pod.Spec)
 	status := &pod.Status
 	if redacted(status.PodIP) {
 		status.PodIP, status.PodIPs = "", nil
@@ -126,6 +128,18 @@ func tidyPod(pod *corev1.Pod) {
 	}
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
 		tidyTerms(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+}
+
+// dropToken takes out the service account token that admission gave a pod,
+// under a name that differs from pod to pod.
+func dropToken(spec *corev1.PodSpec) {
+	isToken := func(name string) bool { return strings.HasPrefix(name, "kube-api-access-") }
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(volume corev1.Volume) bool { return isToken(volume.Name) })
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			containers[i].VolumeMounts = slices.DeleteFunc(containers[i].VolumeMounts, func(mount corev1.VolumeMount) bool { return isToken(mount.Name) })
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -30,7 +31,7 @@ type walker struct {
 
 // failed names the file in an error of reading, unless it has a name already.
 func failed(name string, err error) error {
-	if _, named := errors.AsType[*manifest.Error](err); named || err == nil || errors.Is(err, errStopped) {
+	if _, named := errors.AsType[*manifest.Error](err); named || err == nil {
 		return err
 	}
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
@@ -240,7 +241,13 @@ func (w *walker) file(file *file, input io.Reader) error {
 	if read, err := file.worthReading(head); !read {
 		return err
 	}
-	splitter := splitter{file: file, input: w.buffer, line: 1, emit: w.emit}
+	pods := 0
+	splitter := splitter{file: file, input: w.buffer, line: 1, emit: func(p piece) error {
+		if p.plainlyPod() {
+			pods++
+		}
+		return cmp.Or(checkCounts(file.name, 0, 0, pods), w.emit(p))
+	}}
 	return failed(file.name, splitter.split())
 }
 
