@@ -12,7 +12,7 @@ import (
 // anything but the scenario, an operator or a part of the cluster.
 func orchestrates(actor string) bool {
 	switch actor {
-	case "admin", "setup", "fault", "kubelet", "scheduler", "garbage-collector", "api-server":
+	case "admin", "setup", "fault", "kubelet", "scheduler", "garbage-collector", "api-server", "referee":
 		return false
 	}
 	return !strings.HasSuffix(actor, "-controller") && !strings.HasPrefix(actor, "operator/")

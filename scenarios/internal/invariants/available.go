@@ -136,7 +136,7 @@ func (p *Panel) outageAdvice(w *workload, s *shortfall, slow string) (string, []
 			return spread, nil
 		}
 		return joined(" ", "A node failed while other replicas were away: run one more replica.", slow), nil
-	case deleted:
+	case rolled, deleted:
 		return rolloutAdvice(w, slow)
 	}
 	return cmp.Or(slow, "Find out why the pods stopped being ready."), nil

@@ -40,7 +40,8 @@ func (p *Panel) blockers() (found []blocker) {
 			continue
 		}
 		granted, latest := map[*workload]int{}, []eviction{}
-		for _, e := range state.evictions {
+		for _, attempt := range state.evictions {
+			e := *attempt
 			w, accepted := p.census.of(e.pod), p.event(e.last).Code < 400
 			if w != nil && accepted {
 				if granted[w]++; granted[w] == w.replicas+returns {
@@ -130,7 +131,7 @@ func (p *Panel) diagnoseBlocker(b blocker) finding {
 
 func (p *Panel) firstEviction(b blocker) sim.EventID {
 	evictions := p.nodes.state(b.pod.Spec.NodeName).evictions
-	return evictions[slices.IndexFunc(evictions, func(e eviction) bool { return p.census.of(e.pod) == p.census.of(b.pod) })].first
+	return evictions[slices.IndexFunc(evictions, func(e *eviction) bool { return p.census.of(e.pod) == p.census.of(b.pod) })].first
 }
 
 // diagnoseBudget says why a budget never comes to allow a pod's eviction.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -63,6 +64,7 @@ func compareObject(j *judge, t *target, task *task) {
 	}
 	var wrong, drifted []string
 	for _, d := range fieldpath.Diff(essence(live), essence(fresh)) {
+		d.Old, d.New = orEmpty(d.Old, live, d.Path), orEmpty(d.New, fresh, d.Path)
 		switch verdict := judgeField(task.Manifest, live, fresh, d); {
 		case verdict == ignored:
 		case verdict == drifts || createOnly(task.Manifest):
@@ -117,6 +119,28 @@ func essence(object kube.Object) any {
 	return copied.Interface()
 }
 
+// orEmpty tells a key whose value is empty, as those of a node selector often are, from an absent one.
+func orEmpty(value string, object kube.Object, path string) string {
+	if value != "" {
+		return value
+	}
+	has := func(parent string, values map[string]string) bool {
+		before, key, _ := strings.Cut(path, parent)
+		_, present := values[strings.Trim(key, ".[]")]
+		return present && key != "" && (before == "" || parent[0] == '.')
+	}
+	found := has("metadata.labels", object.GetLabels()) || has("metadata.annotations", object.GetAnnotations())
+	if t := kube.TemplateOf(object); t != nil {
+		found = found || has(".nodeSelector", t.Spec.NodeSelector) || has(".template.metadata.labels", t.Labels) || has(".template.metadata.annotations", t.Annotations)
+	} else if configMap, ok := object.(*corev1.ConfigMap); ok {
+		found = found || has("data", configMap.Data)
+	}
+	if found {
+		return `""`
+	}
+	return ""
+}
+
 // describeDifference gives the values too, unless they are long or may be secret.
 func describeDifference(key sim.Key, d fieldpath.Difference) string {
 	const longest = 80
@@ -124,9 +148,6 @@ func describeDifference(key sim.Key, d fieldpath.Difference) string {
 		strings.Contains(strings.ToLower(d.Path+d.Old+d.New), "env")
 	shown := !secret && len(d.Old) <= longest && len(d.New) <= longest && !strings.Contains(d.Old+d.New, "\n")
 	switch {
-	case d.Old == "" && d.New == "":
-		// A key whose value is empty, as those of a node selector often are.
-		return d.Path + ` (with the value "") is on one side only`
 	case d.New == "" && shown:
 		return fmt.Sprintf("%s (%s) is left over", d.Path, d.Old)
 	case d.New == "":

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/sim"
@@ -23,7 +24,8 @@ type nodeState struct {
 	// planned is set if the node went down by shutting down.
 	planned bool
 	// evictions has the drain's last attempt on each pod, since the cordon.
-	evictions []eviction
+	evictions []*eviction
+	byPod     map[types.UID]*eviction
 }
 
 // eviction is an attempt to take a pod off a node.
@@ -54,14 +56,14 @@ func (n *nodeLog) changed(change kube.Change) {
 	node, _ := change.New.(*corev1.Node)
 	state := n.state(change.Latest().GetName())
 	if node == nil {
-		state.evictions = nil
+		state.evictions, state.byPod = nil, nil
 		if state.down == 0 {
 			state.down, state.planned = change.Event, state.cordon != 0
 		}
 		return
 	}
 	if cordoned := node.Spec.Unschedulable; cordoned != (old != nil && old.Spec.Unschedulable) {
-		state.cordon, state.evictions = 0, nil
+		state.cordon, state.evictions, state.byPod = 0, nil, nil
 		if cordoned {
 			state.cordon = change.Event
 		}
@@ -88,12 +90,14 @@ func (n *nodeLog) requested(exchange kube.Exchange) {
 	if exchange.Verb == kube.Delete && !n.drains(state, exchange.Event) {
 		return
 	}
-	i := slices.IndexFunc(state.evictions, func(e eviction) bool { return e.pod.UID == pod.UID })
-	if i < 0 {
-		i = len(state.evictions)
-		state.evictions = append(state.evictions, eviction{pod: pod, first: exchange.Event.ID})
+	e := state.byPod[pod.UID]
+	if e == nil {
+		if state.byPod == nil {
+			state.byPod = map[types.UID]*eviction{}
+		}
+		e = &eviction{pod: pod, first: exchange.Event.ID}
+		state.evictions, state.byPod[pod.UID] = append(state.evictions, e), e
 	}
-	e := &state.evictions[i]
 	e.attempts++
 	// A passing outage must not hide the answer that the server keeps giving.
 	if e.last == 0 || exchange.Event.Code < 400 || aboutBudget(exchange.Event) || !aboutBudget(n.event(e.last)) {
@@ -109,6 +113,8 @@ func aboutBudget(event sim.Event) bool {
 func (n *nodeLog) drains(state *nodeState, request sim.Event) bool {
 	return state.cordon != 0 && n.event(state.cordon).Actor == request.Actor
 }
+
+var podControllers = []string{"replicaset-controller", "statefulset-controller", "daemonset-controller"}
 
 // classify says how a pod came to leave or to stop serving.
 func (n *nodeLog) classify(old, pod *corev1.Pod, id sim.EventID) loss {
@@ -126,6 +132,8 @@ func (n *nodeLog) classify(old, pod *corev1.Pod, id sim.EventID) loss {
 		l.how, l.behind = rebooted, state.down
 	case state.down != 0:
 		l.how, l.behind = nodeLost, state.down
+	case removed && slices.Contains(podControllers, event.Actor):
+		l.how = rolled
 	case removed:
 		l.how = deleted
 	}
@@ -175,15 +183,19 @@ func tell(losses []loss) string {
 		for _, l := range alike {
 			names = with(names, l.pod.Name)
 		}
-		pods, nodes := listed(names), listed(lostNodes(alike))
+		pods, nodes := listed(names), " of "+listed(lostNodes(alike))
+		if len(lostNodes(alike)) > 1 {
+			nodes = "s" + nodes
+		}
 		phrases = append(phrases, [...]string{
 			unready:      pods + " stopped being ready",
-			evicted:      "the drain of " + nodes + " evicted " + pods,
-			drainDeleted: "the drain of " + nodes + " deleted " + pods + " without an eviction",
-			preempted:    "the scheduler preempted " + pods + " on " + nodes,
-			rebooted:     "the reboot of " + nodes + " took down " + pods,
-			nodeLost:     "the failure of " + nodes + " took down " + pods,
-			deleted:      "a rollout or a plain delete removed " + pods,
+			evicted:      "the drain" + nodes + " evicted " + pods,
+			drainDeleted: "the drain" + nodes + " deleted " + pods + " without an eviction",
+			preempted:    "the scheduler preempted " + pods + " on " + listed(lostNodes(alike)),
+			rebooted:     "the reboot" + nodes + " took down " + pods,
+			nodeLost:     "the failure" + nodes + " took down " + pods,
+			rolled:       "its rollout removed " + pods,
+			deleted:      "a plain delete removed " + pods,
 		}[how])
 	}
 	return strings.Join(phrases, ", and ")

@@ -3,6 +3,7 @@ package invariants
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
@@ -43,13 +44,14 @@ func quiescent(j *judge) {
 		if !j.judgedQuiet() {
 			return
 		}
+		if exchange.Kind == kube.Pods.GroupKind && exchange.Verb == kube.Create && refused(exchange.Event) {
+			return // a controller is right to keep trying, and recovers reports the missing pod
+		}
 		subject := exchange.Event.Key.String()
 		if len(exchange.Changes) > 0 && exchange.Verb != kube.Evict {
 			subject = j.census.subjectOf(exchange.Changes[0].Latest())
 		} else if exchange.Before != nil {
 			subject = j.census.subjectOf(exchange.Before)
-		} else if exchange.Object != nil && exchange.Kind == kube.Pods.GroupKind {
-			subject = j.census.subjectOf(exchange.Object)
 		}
 		u := bySubject[subject]
 		if u == nil {
@@ -131,7 +133,7 @@ func (u *unrest) describe(p *Panel) finding {
 			f.message += "; it is refused: " + last.Note
 			f.advice = "Remove the cause of the refusal."
 		case last.Note != "":
-			f.message += "; what keeps differing: " + last.Note
+			f.message += "; what keeps differing: " + strings.TrimPrefix(last.Note, "differs in ")
 		case len(u.differing) > 0:
 			f.message += "; what keeps differing: " + listed(u.differing)
 		}

@@ -38,7 +38,7 @@ func unfinished(w *workload) string {
 	if w.retired || w.object == nil || updated >= owed && w.whole() && w.serving == len(w.pods) {
 		return ""
 	}
-	return fmt.Sprintf("%d of %d replicas are updated and %d ready", min(updated, w.replicas), w.replicas, w.serving)
+	return fmt.Sprintf("it wants %s, and has %d new and %d old, of which %d ready", counted(w.replicas, "pod"), updated, max(len(w.pods)-updated, 0), w.serving)
 }
 
 // diagnoseRollout says why a rollout does not finish.

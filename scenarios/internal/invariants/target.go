@@ -3,6 +3,7 @@ package invariants
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/upsim/upsim/cluster/kube"
@@ -99,7 +100,7 @@ func unreported(m *payload.Manifest, operator kube.Object) (missing []string) {
 	for _, want := range list(m.Object, "status", "versions") {
 		name, version := text(want, "name"), text(want, "version")
 		if !slices.ContainsFunc(live, func(have any) bool { return text(have, "name") == name && text(have, "version") == version }) {
-			missing = append(missing, name+" "+version)
+			missing = append(missing, strings.TrimSuffix("version "+version+" of "+name, " of operator"))
 		}
 	}
 	return missing

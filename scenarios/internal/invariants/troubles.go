@@ -132,8 +132,13 @@ func (c *census) podAilment(w *workload, pod *corev1.Pod) ailment {
 		c.readTroubles()
 		for _, id := range slices.Backward(w.troubles) {
 			if event := c.event(id); event.Key.Name == pod.Name && event.Code == 0 && (event.Verb == failedScheduling) == (pod.Spec.NodeName == "") {
-				a.detail, a.causes = event.Note, []sim.EventID{id}
-				break
+				// A mount that times out is often only the echo of a failed attach.
+				if a.detail == "" || event.Verb == "FailedAttachVolume" {
+					a.detail, a.causes = event.Note, []sim.EventID{id}
+				}
+				if event.Verb != "FailedMount" {
+					break
+				}
 			}
 		}
 	}
@@ -150,7 +155,7 @@ func (c *census) podAilment(w *workload, pod *corev1.Pod) ailment {
 	case pod.Status.Phase == corev1.PodPending:
 		state = "cannot start on " + pod.Spec.NodeName
 	}
-	a.words = joined(": ", fmt.Sprintf("pod %s %s", pod.Name, state), a.detail)
+	a.words = joined(": ", fmt.Sprintf("pod %s %s", pod.Name, state), strings.TrimSuffix(a.detail, "."))
 	return a
 }
 
@@ -192,6 +197,9 @@ const (
 )
 
 func remedy(said string) string {
+	if strings.Contains(said, "PersistentVolume's node affinity") && strings.Contains(said, "anti-affinity") {
+		return "The pod's volume ties it to a node that its anti-affinity forbids: give it a new volume elsewhere, or add a node in the volume's zone."
+	}
 	for _, r := range remedies {
 		if strings.Contains(said, r.said) {
 			return r.advice

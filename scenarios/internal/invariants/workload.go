@@ -71,6 +71,8 @@ const (
 	preempted
 	rebooted
 	nodeLost
+	// rolled is a delete by the workload's own controller.
+	rolled
 	deleted
 )
 
