@@ -43,6 +43,8 @@ type operator struct {
 	cured []string
 	// poolTrouble is set while a degraded pool holds back minor updates.
 	poolTrouble func()
+	// poolPaused is set while the update waits for a control plane that is paused.
+	poolPaused func()
 }
 
 // Ailment is what is wrong with an operator: it is slow, or reports a condition.
@@ -102,14 +104,26 @@ func (o *operator) rolledOut() {
 }
 
 func (o *operator) followPools() {
-	switch troubled := slices.ContainsFunc(o.all.pools.all(), o.all.pools.degraded); {
-	case troubled && o.poolTrouble == nil:
-		o.poolTrouble = o.afflict(Ailment{Condition: api.Condition{
-			Type: api.Upgradeable, Status: metav1.ConditionFalse, Reason: "DegradedPool", Message: "A node pool is degraded.",
-		}})
-	case !troubled && o.poolTrouble != nil:
-		o.poolTrouble()
-		o.poolTrouble = nil
+	pools := o.all.pools
+	o.reportWhile(slices.ContainsFunc(pools.all(), pools.degraded), &o.poolTrouble, api.Condition{
+		Type: api.Upgradeable, Status: metav1.ConditionFalse, Reason: "DegradedPool", Message: "A node pool is degraded.",
+	})
+	paused := func(pool *api.MachineConfigPool) bool {
+		return pool.Name == api.MasterPool && pool.Spec.Paused && !pools.updated(pool)
+	}
+	o.reportWhile(o.phase == awaitingNodes && slices.ContainsFunc(pools.all(), paused), &o.poolPaused, api.Condition{
+		Type: api.Degraded, Status: metav1.ConditionTrue, Reason: "RequiredPoolsFailed", Message: "The pool master is paused, and the update needs it.",
+	})
+}
+
+// reportWhile keeps a condition up for as long as its cause holds.
+func (o *operator) reportWhile(holds bool, cure *func(), condition api.Condition) {
+	switch {
+	case holds && *cure == nil:
+		*cure = o.afflict(Ailment{Condition: condition})
+	case !holds && *cure != nil:
+		(*cure)()
+		*cure = nil
 	}
 }
 

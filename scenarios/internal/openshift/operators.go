@@ -152,8 +152,11 @@ func (o *Operators) operator(name string) *operator {
 		stoodIn = &operator{all: o, name: name}
 		stoodIn.loop = loop{actor: o.kernel.NewActor("operator/" + name), sync: stoodIn.sync}
 		o.byName[name] = stoodIn
-		if name == monitoring {
+		switch name {
+		case monitoring:
 			watchMonitoring(stoodIn)
+		case serviceCA:
+			injectBundles(stoodIn)
 		}
 	}
 	return stoodIn

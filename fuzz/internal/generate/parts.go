@@ -1,0 +1,213 @@
+package generate
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const (
+	releaseNamespace = "platform"
+	operatorAccount  = "operator"
+	rbacVersion      = "rbac.authorization.k8s.io/v1"
+	injectBundle     = "service.beta.openshift.io/inject-cabundle"
+)
+
+// part is one kind of thing that a component can have.
+type part struct {
+	name  string
+	shape record
+	// render makes manifests of what was drawn.
+	render func(c component, drawn tree) []*unstructured.Unstructured
+}
+
+var (
+	labels   = seldom(oneOf{tree{"tier": "core"}, tree{"tier": "extra", "team": "x"}})
+	metadata = record{{"labels", labels}, {"annotations", seldom(oneOf{tree{"note": "a"}, tree{"note": "b", "owner": "x"}})}}
+	// lifecycle is only for objects that no pod needs.
+	lifecycle = seldom(oneOf{
+		tree{"annotations": tree{"release.openshift.io/create-only": "true"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
+		tree{"labels": tree{"tier": "core"}},
+	})
+	rules = oneOf{
+		list{tree{"apiGroups": list{""}, "resources": list{"pods"}, "verbs": list{"get"}}},
+		list{tree{"apiGroups": list{"apps"}, "resources": list{"deployments"}, "verbs": list{"get", "list"}}},
+	}
+	subjects = oneOf{
+		list{tree{"kind": "ServiceAccount", "name": operatorAccount, "namespace": releaseNamespace}},
+		list{tree{"kind": "Group", "name": "admins", "apiGroup": "rbac.authorization.k8s.io"}}, list{tree{"kind": "User", "name": "auditor"}},
+	}
+	jobLimits = record{
+		{"backoffLimit", often(numbers(20, 50))}, {"activeDeadlineSeconds", seldom(numbers(1_000_000, 2_000_000))},
+		{"ttlSecondsAfterFinished", seldom(numbers(1_000_000, 2_000_000))}, {"suspend", seldom(oneOf{false})},
+	}
+	jobTemplate = tree{"spec": tree{"restartPolicy": "Never", "containers": list{tree{"name": "task", "image": "task:1"}}}}
+)
+
+// parts are in the order of their manifests. Workloads come before the
+// ClusterOperator, which therefore waits for them.
+var parts = []part{
+	plain("v1", "ConfigMap", releaseNamespace, record{
+		{"metadata", lifecycle}, {"data", often(oneOf{tree{"mode": "a"}, tree{"mode": "b", "size": "2"}})},
+		{"binaryData", often(oneOf{tree{"blob": "YQ=="}, tree{"blob": "Yg=="}})},
+	}),
+	plain("v1", "Secret", releaseNamespace, record{
+		{"metadata", lifecycle}, {"data", oneOf{tree{"key": "YQ=="}, tree{"key": "Yg=="}}}, {"stringData", seldom(oneOf{tree{"plain": "text"}})},
+	}),
+	plain("v1", "ServiceAccount", releaseNamespace, record{{"metadata", metadata}, {"automountServiceAccountToken", often(either)}}),
+	{"Role", record{{"rules", rules}, {"subjects", subjects}, {"apiGroup", often(oneOf{"rbac.authorization.k8s.io"})}}, renderRole},
+	{"ClusterRole", record{{"rules", rules}, {"subjects", subjects}}, renderClusterRoles},
+	{"CustomResourceDefinition", record{{"shortNames", seldom(either)}, {"webhook", often(numbers(443, 8443))}, {"size", numbers(1, 2, 3)}}, renderDefinition},
+	{"Config", record{{"metadata", lifecycle}, {"spec", oneOf{tree{"level": "Normal"}, tree{"level": "Debug", "replicas": int64(2)}}}}, renderConfigs},
+	plain("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", record{
+		{"metadata", often(oneOf{tree{"annotations": tree{injectBundle: "true"}}})},
+		// These match no request, as a webhook without pods would rightly refuse them.
+		{"webhooks", keyed{key: "name", names: []string{"a.hooks.example", "b.hooks.example"}, fewest: 1, most: 2, entry: record{
+			{"admissionReviewVersions", list{"v1"}}, {"sideEffects", "None"}, {"clientConfig", tree{"service": tree{"namespace": releaseNamespace, "name": "hooks"}}},
+			{"failurePolicy", often(oneOf{"Ignore", "Fail"})}, {"timeoutSeconds", seldom(numbers(5, 20))},
+		}}},
+	}),
+	plain("image.openshift.io/v1", "ImageStream", releaseNamespace, record{{"spec", record{
+		{"lookupPolicy", often(oneOf{tree{"local": true}, tree{"local": false}})},
+		{"tags", keyed{key: "name", names: []string{"latest", "stable"}, fewest: 1, most: 2, entry: record{
+			{"from", tree{"kind": "DockerImage", "name": "tools:$VERSION"}}, {"importPolicy", seldom(oneOf{tree{"scheduled": true}})},
+		}}},
+	}}}),
+	plain("security.openshift.io/v1", "SecurityContextConstraints", "", record{
+		{"allowHostNetwork", either}, {"allowPrivilegeEscalation", often(either)}, {"priority", seldom(numbers(1, 10))},
+	}),
+	plain("operators.coreos.com/v1", "OperatorGroup", releaseNamespace, record{{"spec", record{
+		{"targetNamespaces", oneOf{list{"a"}, list{"a", "b"}}}, {"upgradeStrategy", seldom(oneOf{"Default", "TechPreviewUnsafeFailForward"})},
+	}}}),
+	// A Job's template cannot change, so a release edits its limits or ships a new one.
+	{"Job", record{{"spec", jobLimits}, {"eachRelease", either}}, renderJob},
+	plain("batch/v1", "CronJob", releaseNamespace, record{{"spec", record{
+		{"schedule", oneOf{"@daily", "0 * * * *"}}, {"concurrencyPolicy", seldom(oneOf{"Forbid", "Replace"})}, {"suspend", seldom(either)},
+		{"timeZone", seldom(oneOf{"Etc/UTC"})}, {"startingDeadlineSeconds", seldom(numbers(60, 600))},
+		{"successfulJobsHistoryLimit", seldom(numbers(0, 5))}, {"failedJobsHistoryLimit", seldom(numbers(0, 5))},
+		{"jobTemplate", record{{"spec", append(record{{"template", jobTemplate}}, jobLimits...)}}},
+	}}}),
+	{"DaemonSet", record{
+		{"pod", podSpec}, {"critical", seldom(oneOf{"system-node-critical", "system-cluster-critical"})},
+		{"updateStrategy", often(oneOf{tree{"rollingUpdate": tree{"maxUnavailable": "50%"}}, tree{"rollingUpdate": tree{"maxUnavailable": int64(2)}}})},
+	}, renderDaemonSet},
+	{"Deployment", record{{"metadata", metadata}, {"pod", podSpec}, {"podLabels", labels}, {"spec", record{
+		{"replicas", often(numbers(1, 2, 3))},
+		{"strategy", often(oneOf{tree{"type": "Recreate"}, tree{"rollingUpdate": tree{"maxSurge": int64(0), "maxUnavailable": int64(1)}}, tree{"type": "RollingUpdate"}})},
+		{"minReadySeconds", seldom(numbers(5, 30))}, {"revisionHistoryLimit", seldom(numbers(0, 2))}, {"progressDeadlineSeconds", seldom(numbers(300, 1200))},
+	}}}, renderDeployment},
+	{"Service", record{{"type", seldom(oneOf{"ClusterIP", "NodePort"})}, {"ports", keyed{key: "name", names: portNames, fewest: 1, most: 2, entry: record{
+		{"port", numbers(0, 1)}, {"targetPort", often(oneOf{"by name", "by name", int64(8080)})},
+	}}}}, renderService},
+	{"ClusterOperator", record{{"operand", seldom(either)}}, renderOperator},
+}
+
+// plain is a part that is one manifest, just as it was drawn.
+func plain(apiVersion, kind, namespace string, shape record) part {
+	return part{kind, shape, func(c component, drawn tree) []*unstructured.Unstructured {
+		return objects(manifest(apiVersion, kind, namespace, c.name, drawn))
+	}}
+}
+
+func objects(all ...*unstructured.Unstructured) []*unstructured.Unstructured { return all }
+
+func renderRole(c component, drawn tree) []*unstructured.Unstructured {
+	role := with(tree{"kind": "Role", "name": c.name}, "apiGroup", drawn["apiGroup"])
+	return objects(
+		manifest(rbacVersion, "Role", releaseNamespace, c.name, tree{"rules": drawn["rules"]}),
+		manifest(rbacVersion, "RoleBinding", releaseNamespace, c.name, tree{"subjects": drawn["subjects"], "roleRef": role}))
+}
+
+func renderClusterRoles(c component, drawn tree) []*unstructured.Unstructured {
+	member := tree{"aggregate-to": c.name}
+	role := tree{"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": c.name}
+	return objects(
+		manifest(rbacVersion, "ClusterRole", "", c.name+"-part", tree{"metadata": tree{"labels": member}, "rules": drawn["rules"]}),
+		manifest(rbacVersion, "ClusterRole", "", c.name, tree{"aggregationRule": tree{"clusterRoleSelectors": list{tree{"matchLabels": member}}}}),
+		manifest(rbacVersion, "ClusterRoleBinding", "", c.name, tree{"subjects": drawn["subjects"], "roleRef": role}))
+}
+
+func renderDefinition(c component, drawn tree) []*unstructured.Unstructured {
+	group := c.name + ".example"
+	schema := tree{"openAPIV3Schema": tree{"type": "object", "x-kubernetes-preserve-unknown-fields": true, "description": "as of $VERSION"}}
+	definition := tree{"spec": tree{
+		"group": group, "scope": "Cluster", "names": tree{"kind": "Widget", "plural": "widgets"},
+		"versions": list{tree{"name": "v1", "served": true, "storage": true, "schema": schema}},
+	}}
+	if drawn["shortNames"] == true {
+		definition = withAt(definition, list{"wg"}, "spec", "names", "shortNames")
+	}
+	if port := drawn["webhook"]; port != nil {
+		service := tree{"namespace": releaseNamespace, "name": "hooks", "port": port}
+		webhook := tree{"conversionReviewVersions": list{"v1"}, "clientConfig": tree{"service": service}}
+		definition = withAt(definition, tree{"strategy": "Webhook", "webhook": webhook}, "spec", "conversion")
+		definition["metadata"] = tree{"annotations": tree{injectBundle: "true"}}
+	}
+	return objects(
+		manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "widgets."+group, definition),
+		manifest(group+"/v1", "Widget", "", c.name, tree{"spec": tree{"size": drawn["size"]}}))
+}
+
+// configGroups each have the kind Config, as OpenShift's config and operator groups share kinds.
+var configGroups = []string{"config.example", "operator.example"}
+
+func renderConfigs(c component, drawn tree) []*unstructured.Unstructured {
+	return objects(manifest(configGroups[0]+"/v1", "Config", "", c.name, drawn), manifest(configGroups[1]+"/v1", "Config", "", c.name, drawn))
+}
+
+func renderJob(c component, drawn tree) []*unstructured.Unstructured {
+	name := c.name
+	if drawn["eachRelease"] == true {
+		name += "-$VERSION"
+	}
+	return objects(manifest("batch/v1", "Job", releaseNamespace, name, tree{"spec": with(drawn["spec"], "template", jobTemplate)}))
+}
+
+func renderDaemonSet(c component, drawn tree) []*unstructured.Unstructured {
+	name := c.name + "-node"
+	pod := with(finishPod(drawn["pod"], c.firstPort+50), "priorityClassName", drawn["critical"])
+	return objects(manifest("apps/v1", "DaemonSet", releaseNamespace, name, tree{"spec": with(workloadSpec(name, pod), "updateStrategy", drawn["updateStrategy"])}))
+}
+
+func renderDeployment(c component, drawn tree) []*unstructured.Unstructured {
+	spec := workloadSpec(c.name, finishPod(drawn["pod"], c.firstPort))
+	spec = withAt(spec, with(drawn["podLabels"], "app", c.name), "template", "metadata", "labels")
+	for name, value := range drawn["spec"].(tree) { // any order
+		spec[name] = value
+	}
+	if at(drawn, "pod", "hostNetwork") == true {
+		// Two such pods cannot share a node, and there may be only one.
+		spec["replicas"], spec["strategy"] = int64(1), tree{"type": "Recreate"}
+	}
+	return objects(manifest("apps/v1", "Deployment", releaseNamespace, c.name, tree{"metadata": drawn["metadata"], "spec": spec}))
+}
+
+func workloadSpec(name string, pod tree) tree {
+	app := tree{"app": name}
+	return tree{"selector": tree{"matchLabels": app}, "template": tree{"metadata": tree{"labels": app}, "spec": pod}}
+}
+
+func renderService(c component, drawn tree) []*unstructured.Unstructured {
+	var ports list
+	for _, each := range entriesAt(drawn, "ports") {
+		name := at(each, "name").(string)
+		port := with(each, "port", 9000+10*int64(slices.Index(portNames, name))+at(each, "port").(int64))
+		if port["targetPort"] == "by name" {
+			// A name that no container has would rightly reach nothing.
+			if port["targetPort"] = name; !slices.Contains(namedPorts(at(c.parts["Deployment"], "pod")), any(name)) {
+				delete(port, "targetPort")
+			}
+		}
+		ports = append(ports, port)
+	}
+	spec := with(tree{"selector": tree{"app": c.name}, "ports": ports}, "type", drawn["type"])
+	return objects(manifest("v1", "Service", releaseNamespace, c.name, tree{"spec": spec}))
+}
+
+func renderOperator(c component, drawn tree) []*unstructured.Unstructured {
+	versions := list{tree{"name": "operator", "version": "$VERSION"}}
+	if drawn["operand"] == true {
+		versions = append(versions, tree{"name": c.name, "version": "$VERSION"})
+	}
+	return objects(manifest("config.openshift.io/v1", "ClusterOperator", "", c.name, tree{"status": tree{"versions": versions}}))
+}
