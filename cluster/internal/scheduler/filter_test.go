@@ -41,7 +41,8 @@ var _ = Describe("Filtering", func() {
 		Expect(r.Where("p")).To(refusal(reasons))
 		Expect(r.Quiet()).To(BeTrue())
 		r.Delete(kube.PodsOn(r.View(), "n1")[0])
-		Expect(r.Where("p") == "n1").To(Equal(len(pod.Spec.TopologySpreadConstraints) > 0), "only spreading ignores a terminating pod")
+		placed := r.Where("p") == "n1"
+		Expect(placed).To(Equal(len(pod.Spec.TopologySpreadConstraints) > 0), "only spreading ignores a terminating pod")
 		r.Run(rig.PodStop)
 		Expect(r.Where("p")).To(Equal("n1"))
 	},

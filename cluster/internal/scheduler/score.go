@@ -61,9 +61,9 @@ func resourceScore(want *resources, n *node) int64 {
 func (a *attempt) addShares(weight int64) {
 	highest := slices.Max(a.raw)
 	for i, raw := range a.raw {
-		switch {
-		case raw == 0:
-		case raw == highest:
+		switch raw {
+		case 0:
+		case highest:
 			a.totals[i] += weight * fullScore
 		default:
 			a.totals[i] += weight * (fullScore * raw / highest)
