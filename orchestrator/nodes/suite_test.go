@@ -46,7 +46,7 @@ type rig struct {
 	// pods that were on them then.
 	released, stranded []string
 	surged             []string
-	// down has the nodes that the pools have cordoned.
+	// down has the nodes that the pools have cordoned and not yet finished.
 	down     map[string]bool
 	mostDown int
 	// ticks counts the moves of the clock.
@@ -73,7 +73,7 @@ func newRig(g Gomega, seed uint64) *rig {
 			delete(r.down, old.Name)
 		case node.Spec.Unschedulable && r.kernel.Running() == r.actor:
 			r.down[node.Name] = true
-		case old != nil && old.Spec.Unschedulable && !node.Spec.Unschedulable && r.kernel.Running() == r.actor:
+		case !node.Spec.Unschedulable && node.Annotations["machineconfiguration.openshift.io/state"] == "Done":
 			delete(r.down, node.Name)
 		}
 		r.mostDown = max(r.mostDown, len(r.down))
