@@ -28,6 +28,7 @@ steps:
 - {after: 5m, updateNodes: true}
 checks:
 - {name: keeps-quorum, always: 'ready("PodDisruptionBudget/openshift-etcd/etcd-guard-pdb") >= 2'}
+- {name: every-node-is-updated, atEnd: 'object("MachineConfigPool/master").status.updatedMachineCount == 3'}
 variants:
 - name: as-reported
   checks:
@@ -35,6 +36,8 @@ variants:
   expect:
     outcome: Stuck
     violations:
+    - {invariant: every-node-is-updated}
+    warnings: # While a fault is in force, a hang is only a warning.
     - invariant: update-finishes
       subject: Pod/openshift-etcd/etcd-guard-master-0
       says: would violate the pod's disruption budget

@@ -6,6 +6,7 @@ description: >-
 report: https://github.com/kubernetes/kops/issues/2724
 cluster:
   pools: [{name: worker, nodes: 2, cpu: 4}]
+  timings: {podStart: 2s-5s}
   objects:
   - apiVersion: apps/v1
     kind: Deployment
@@ -32,3 +33,11 @@ variants:
   description: A third worker keeps one node's worth of room free.
   cluster:
     pools: [{name: worker, nodes: 3, cpu: 4}]
+- name: slow-start
+  description: The next drain does not wait for the returning pod. If that starts slowly, both replicas are down.
+  cluster:
+    timings: {podStart: 1m-2m}
+  expect:
+    violations:
+    - {invariant: every-pod-has-room}
+    - {invariant: available, subject: Deployment/shop/web}

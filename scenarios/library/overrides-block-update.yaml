@@ -55,7 +55,8 @@ variants:
   expect:
     outcome: Stuck
     violations:
-    - {invariant: blocked-never-starts}
+    - {invariant: blocked-never-starts, subject: ClusterVersion/version}
+    - {invariant: update-finishes, subject: ClusterOperator/network, says: unmanaged}
 - name: fixed
   description: Any unmanaged override blocks every update.
   checks:

@@ -47,3 +47,13 @@ variants:
     outcome: Stuck
     violations:
     - {invariant: every-node-is-updated}
+    warnings:
+    - {invariant: update-finishes, subject: MachineConfigPool/master, says: is paused}
+- name: control-plane-unpaused
+  description: The stalled update goes on when that pool is unpaused.
+  cluster:
+    pools: [{name: master, nodes: 3, paused: true}, {name: worker, nodes: 2}]
+  steps:
+  - install: 4.5.0
+  - update: 4.6.0
+  - {when: 'condition("ClusterVersion/version", "Failing").status == "True"', unpause: master}

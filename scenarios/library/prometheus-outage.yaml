@@ -5,6 +5,8 @@ description: >-
   Both Prometheus replicas start on one worker while the others are cordoned, and their zonal volumes keep
   them there. With no budget, the drain of that worker takes both until it has rebooted.
 report: https://bugzilla.redhat.com/show_bug.cgi?id=1933847
+cluster:
+  timings: {podStop: 15s-30s} # Prometheus is slow to stop.
 releases:
 # This has both protections. The others start from it.
 - version: 4.9.1
@@ -59,8 +61,8 @@ variants:
   - name: scheduler-says-why
     eventually: >-
       condition("Pod/openshift-monitoring/prometheus-k8s-0", "PodScheduled").message.startsWith(
-        "0/6 nodes are available: 2 node(s) didn't match PersistentVolume's node affinity, " +
-        "2 node(s) had untolerated taint(s), 2 node(s) were unschedulable.")
+      "0/6 nodes are available: 2 node(s) didn't match PersistentVolume's node affinity, " +
+      "2 node(s) had untolerated taint(s), 2 node(s) were unschedulable.")
   expect:
     violations:
     - &outage {invariant: available, subject: StatefulSet/openshift-monitoring/prometheus-k8s}
@@ -78,6 +80,7 @@ variants:
     - invariant: update-finishes
       subject: StatefulSet/openshift-monitoring/prometheus-k8s
       says: would violate the pod's disruption budget
+    - &one-replica-lost {invariant: recovers, subject: StatefulSet/openshift-monitoring/prometheus-k8s}
 - name: anti-affinity-alone
   description: The pair is on two workers, and both are drained at once.
   cluster: {maxUnavailable: 2}
@@ -98,6 +101,7 @@ variants:
     - invariant: update-finishes
       subject: StatefulSet/openshift-monitoring/prometheus-k8s
       says: didn't match pod anti-affinity rules
+    - *one-replica-lost
 - name: single-point-of-failure
   description: The protections come in a minor update instead, which the operator blocks while the pair shares a worker.
   releases: *starts-unprotected

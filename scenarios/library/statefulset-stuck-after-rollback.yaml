@@ -30,6 +30,8 @@ steps:
 - &update {update: 1.0.1}
 - &roll-back {after: 10m, update: 1.0.0}
 floors: {StatefulSet/shop/db: 2}
+checks:
+- {name: every-replica-returns, atEnd: 'ready("StatefulSet/shop/db") == 3'}
 variants:
 - name: as-reported
   checks:
@@ -40,7 +42,10 @@ variants:
   expect:
     outcome: Stuck
     violations:
-    - {invariant: recovers, subject: StatefulSet/shop/db, says: ImagePull}
+    - {invariant: every-replica-returns}
+    warnings: # While a fault is in force, a hang is only a warning.
+    - {invariant: recovers, subject: StatefulSet/shop/db, says: Back-off pulling image}
+    - {invariant: update-finishes, subject: StatefulSet/shop/db, says: waits for it to be ready before replacing it}
 - name: fixed
   description: The broken pod is deleted by hand, after the rollback.
   steps: [*install, *no-such-image, *update, *roll-back, {after: 10m, delete: Pod/shop/db-2}]

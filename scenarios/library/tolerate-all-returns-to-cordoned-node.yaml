@@ -8,6 +8,7 @@ report: https://github.com/projectcalico/calico/issues/6136
 cluster:
   pools: [{name: worker, nodes: 2}]
   drainUntilEmpty: true
+  timings: {podStop: 20s-30s}
   objects:
   # This keeps the second worker busy.
   - apiVersion: apps/v1
@@ -39,7 +40,7 @@ variants:
   expect:
     outcome: Stuck
     violations:
-    - {invariant: update-finishes, subject: Deployment/shop/agent}
+    - {invariant: update-finishes, subject: Deployment/shop/agent, says: came back to the cordoned node}
 - name: fixed
   description: The pod tolerates only the taint that it needs to.
   changes:

@@ -14,6 +14,7 @@ cluster:
     spec:
       replicas: 3
       serviceName: db
+      podManagementPolicy: Parallel
       selector: {matchLabels: {app: db}}
       template:
         metadata: {labels: {app: db}}
