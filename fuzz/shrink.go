@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 
 	"github.com/upsim/upsim/fuzz/internal/reduce"
@@ -42,7 +43,7 @@ func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios
 	start.Expect.Violations, start.Expect.Warnings = nil, nil
 	options.Variant, options.Seed, options.Defects, options.Allow = "", 0, nil, nil
 
-	s := shrinker{options: options, failure: failures[0]}
+	s := shrinker{options: options, failure: failures[0], reason: result.Reason}
 	s.byDefect = len(start.Defects) > 0 && s.passesWithoutDefects(start)
 	return reduce.Scenario(start, s.failsAlike)
 }
@@ -50,6 +51,7 @@ func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios
 type shrinker struct {
 	options scenarios.Options
 	failure Failure
+	reason  string
 	// byDefect is set if the failure goes away with the defects.
 	byDefect bool
 }
@@ -59,12 +61,21 @@ func (s shrinker) failsAlike(candidate *scenarios.Scenario) bool {
 	if err != nil {
 		return false
 	}
-	// With no defect to blame, only the same subject keeps a smaller scenario from
-	// failing for a new reason, such as a hold that is no longer lifted.
-	alike := slices.ContainsFunc(Failures(candidate, result), func(failure Failure) bool {
-		return failure.Cause() == s.failure.Cause() && (s.byDefect || failure.Subject == s.failure.Subject)
-	})
-	return alike && (!s.byDefect || s.passesWithoutDefects(candidate))
+	failures := Failures(candidate, result)
+	if s.byDefect {
+		return slices.ContainsFunc(failures, func(failure Failure) bool { return failure.Cause() == s.failure.Cause() }) && s.passesWithoutDefects(candidate)
+	}
+	// With no defect to blame, a smaller scenario could fail for a reason of its own, such
+	// as a hold that is no longer lifted. So all that it says must stay, apart from numbers.
+	return len(failures) > 0 && failures[0].Invariant == s.failure.Invariant && failures[0].Subject == s.failure.Subject &&
+		sameButNumbers(failures[0].Message, s.failure.Message) && sameButNumbers(result.Reason, s.reason)
+}
+
+// numbers are the words with a digit in them, generated names among them.
+var numbers = regexp.MustCompile(`\S*\d\S*`)
+
+func sameButNumbers(a, b string) bool {
+	return numbers.ReplaceAllString(a, "") == numbers.ReplaceAllString(b, "")
 }
 
 func (s shrinker) passesWithoutDefects(scenario *scenarios.Scenario) bool {

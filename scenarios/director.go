@@ -69,6 +69,11 @@ func (r *run) awaitSettled() {
 
 func (r *run) direct(step Step, judged bool) error {
 	r.kernel.Because(0)
+	if judged && len(r.options.edits) > 0 {
+		if err := r.makeEdits(); err != nil {
+			return err
+		}
+	}
 	if judged && !step.updates() {
 		r.startJudging()
 	}

@@ -36,6 +36,9 @@ type Options struct {
 	OnRequest func(kube.Exchange)
 	// OnEvent is called with each event of the trace, as it is recorded.
 	OnEvent func(sim.Event)
+
+	// edits are made before the update, to try advice.
+	edits []invariant.Edit
 }
 
 // run is the state of one run.

@@ -3,6 +3,8 @@ package scenarios
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -84,10 +86,17 @@ func podAssumptions(object kube.Object, spec *corev1.PodSpec) []string {
 			assumptions = append(assumptions, assumption)
 		}
 	}
-	if pod, ok := object.(*corev1.Pod); ok {
-		assume(openshift.Guard(pod), "a guard pod is assumed to come back once its node is uncordoned")
-		assume(openshift.UnknownOwner(pod) != nil, "its controller is not run: each of its pods is assumed to come back once its node is uncordoned")
+	switch object := object.(type) {
+	case *corev1.Pod:
+		assume(openshift.Guard(object), "a guard pod is assumed to come back once its node is uncordoned")
+		assume(openshift.UnknownOwner(object) != nil, "its controller is not run: each of its pods is assumed to come back once its node is uncordoned")
+	case *appsv1.StatefulSet:
+		rolling := object.Spec.UpdateStrategy.RollingUpdate
+		assume(rolling != nil && rolling.MaxUnavailable != nil && rolling.MaxUnavailable.String() != "1", "maxUnavailable is not simulated: it rolls one pod at a time")
+	case *batchv1.Job:
+		assume(object.Spec.PodFailurePolicy != nil || object.Spec.SuccessPolicy != nil, "its failure and success policies are not simulated: only backoffLimit counts")
 	}
+	assume(spec.ActiveDeadlineSeconds != nil, "a pod's activeDeadlineSeconds is not simulated: its pods run on")
 	assume(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "its scheduler is not simulated: the default one places its pods")
 	assume(len(spec.ResourceClaims) > 0, "dynamic resource claims are not simulated: every node is assumed to satisfy them")
 	assume(len(spec.ReadinessGates) > 0, "readiness gates are not simulated: they are assumed to pass")

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -86,6 +87,11 @@ func (r *run) recordEnd(crash *sim.Crash) {
 
 func (r *run) giveVerdict() {
 	s, result, report := r.scenario, &r.result, r.panel.Report()
+	for _, subject := range slices.Sorted(maps.Keys(s.Floors)) {
+		if subject != "*" && !slices.ContainsFunc(report.Workloads, func(w invariant.Workload) bool { return w.Subject == subject }) {
+			r.warn(notCheckedWarning, subject, "it has a floor, but the run had no such workload")
+		}
+	}
 	result.Scenario, result.Variant, result.Seed, result.Defects = s.Name, r.options.Variant, s.Seed, s.Defects
 	result.Backend = r.backendName()
 	result.Replay = r.replayCommand()

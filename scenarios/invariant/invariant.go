@@ -101,6 +101,8 @@ type Trial struct {
 	Cures bool `json:"cures"`
 	// Passes is set if the run completed with no violation at all.
 	Passes bool `json:"passes"`
+	// WithOthers is set if the fixes of other findings were applied too.
+	WithOthers bool `json:"withOthers,omitempty"`
 }
 
 // Workload is how one workload fared from the start of the update.

@@ -67,6 +67,10 @@ type place struct {
 // objects go before time is spent on their insides.
 func (r *reducer) round() {
 	r.dropFields(r.root, kept)
+	if floors, _ := r.root["floors"].(tree); floors["*"] == int64(0) {
+		// These only add promises.
+		r.dropFields(floors, []string{"*"})
+	}
 	var level []place
 	for _, name := range []string{"steps", "releases", "cluster", "changes", "checks", "defects"} {
 		level = append(level, fieldPlace(r.root, name))

@@ -52,10 +52,7 @@ func Assume(cluster Cluster, releases []*payload.Release) (Assumed, error) {
 			}
 		}
 		for _, each := range release.Manifests {
-			if removes(each) {
-				continue
-			}
-			if name := each.Key.Namespace; !namespaces[name] && kube.Namespaces.Get(cluster.View(), "", name) == nil {
+			if name := each.Key.Namespace; !namespaces[name] && !removes(each) && kube.Namespaces.Get(cluster.View(), "", name) == nil {
 				if err := createNamespace(cluster, name); err != nil {
 					return assumed, fmt.Errorf("%s: %w", each.File, err)
 				}
