@@ -24,7 +24,7 @@ type completion struct {
 	collected map[schema.GroupKind]bool
 	// assumed names what was added, for the notes.
 	assumed map[schema.GroupKind][]string
-	// leftOut are the kinds that no API server of today can hold.
+	// leftOut are the kinds that no CRD can define.
 	leftOut []schema.GroupKind
 	// unsized are the nodes that gave no capacity.
 	unsized []string

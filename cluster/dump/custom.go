@@ -35,7 +35,7 @@ func (c *completion) defineCustomKinds(name string) error {
 			delete(c.byKey, kube.KeyOf(object))
 		}
 		if !strings.Contains(kind.Group, ".") {
-			// No CRD can define it, as with a PodSecurityPolicy.
+			// The group of a CRD must have a dot.
 			c.leftOut = append(c.leftOut, kind)
 			continue
 		}

@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -146,7 +147,7 @@ func keep(object *unstructured.Unstructured) (kube.Object, error) {
 	}
 	object = manifest.Convert(object)
 	typed, err := manifest.Typed(object)
-	if err != nil {
+	if err := cmp.Or(err, manifest.CheckKind(object)); err != nil {
 		return nil, err
 	}
 	kept := kube.Object(object)

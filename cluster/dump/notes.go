@@ -45,13 +45,13 @@ func (c *completion) gaps(dropped map[schema.GroupKind]bool) (notes []Note) {
 	if mounted && !c.collected[kube.Claims.GroupKind] {
 		notChecked(kube.Claims.GroupKind, "persistentvolumeclaims -A", "the volumes of its pods are guesses")
 	}
-	for _, kind := range []string{"LimitRange", "ResourceQuota"} {
-		if dropped[schema.GroupKind{Kind: kind}] {
-			notes = append(notes, Note{NotModelled, kind, "the dump's " + kind + " objects are left out; they are assumed to refuse no pod"})
+	for _, kind := range slices.SortedFunc(maps.Keys(dropped), compareKinds) {
+		if slices.Contains([]string{"LimitRange", "PodSecurityPolicy", "ResourceQuota"}, kind.Kind) {
+			notes = append(notes, Note{NotModelled, kind.Kind, "the dump's " + kind.Kind + " objects are left out; they are assumed to refuse no pod"})
 		}
 	}
 	for _, kind := range c.leftOut {
-		notes = append(notes, Note{NotModelled, kind.Kind, "no current API server serves " + kind.String() + ", so those objects are left out and assumed to have no effect"})
+		notes = append(notes, Note{NotModelled, kind.Kind, "no CRD can define " + kind.String() + ", so those objects are left out and assumed to have no effect"})
 	}
 	return notes
 }

@@ -129,6 +129,8 @@ var _ = Describe("Reading", func() {
 		Entry("broken YAML in a later item", files{"a.yaml": "kind: List\nitems:\n- " + string(must(json.Marshal(nodeA))) + "\n- a: b\n  c: d: e\n"}, "^d/a.yaml:5: broken YAML"),
 		Entry("broken JSON in a later item", files{"a.json": "{\"items\": [\n" + string(must(json.Marshal(nodeA))) + ",\n{\"a\": 1\n \"b\": 2}]}"}, "^d/a.json:4: broken JSON"),
 		Entry("a field of the wrong type", files{"a.json": asJSON(list(pod("p", "a", "", "", "hostNetwork: 1")))}, `^d/a.json:4: Pod "p": spec.hostNetwork has the wrong type`),
+		Entry("tabs in YAML", files{"a.yaml": "kind: List\nitems:\n- apiVersion: v1\n\tkind: Node\n"}, "^d/a.yaml:4: .*not tabs"),
+		Entry("a misspelt kind", files{"a.yaml": strings.Replace(asYAML(whole), "kind: Pod\n", "kind: POD\n", 1)}, `^d/a.yaml:\d+: no current API server has the kind "POD"`),
 		Entry("text among objects", files{"a.yaml": asYAML(nodeA) + "---\nError from server\n"}, `^d/a.yaml:\d+: found text`),
 		Entry("a log that does not end", files{"a.json": asJSON(nodeA) + logs[:80]}, "truncated"),
 		Entry("the first of two faults", files{"a.json": asJSON(whole)[:900], "b.json": `{"kind"`}, "^d/a.json"),

@@ -71,7 +71,7 @@ func (s *splitter) yamlElements() error {
 		rest := bytes.TrimLeft(head, " ")
 		indent := len(head) - len(rest)
 		opens := len(rest) > 1 && rest[0] == '-' && rest[1] <= ' ' && (dash < 0 || indent == dash)
-		continues := len(head) > 0 && (len(rest) == 0 || rest[0] == '\n' || rest[0] == '#' || dash >= 0 && indent > dash)
+		continues := len(head) > 0 && (len(rest) == 0 || rest[0] == '\n' || rest[0] == '\t' || rest[0] == '#' || dash >= 0 && indent > dash)
 		if dash >= 0 && !continues && (!opens || !anchored) {
 			item.text, item.atEnd = bytes.Clone(s.scratch), len(head) == 0
 			if err := s.item(item); err != nil {

@@ -20,8 +20,10 @@ var droppedKinds = map[string][]string{
 	"machineconfiguration.openshift.io": {"MachineConfig", "ControllerConfig"},
 	"certificates.k8s.io":               {"*"},
 	// These are records that the cluster makes anew, or that nothing in it
-	// reads. Quotas and limit ranges get a note.
+	// reads. Those that could refuse a pod get a note.
 	"":                              {"Secret", "Event", "Endpoints", "ComponentStatus", "ResourceQuota", "LimitRange"},
+	"policy":                        {"PodSecurityPolicy"},
+	"extensions":                    {"PodSecurityPolicy"},
 	"events.k8s.io":                 {"*"},
 	"discovery.k8s.io":              {"*"},
 	"coordination.k8s.io":           {"*"},

@@ -26,6 +26,19 @@ func Check(object *unstructured.Unstructured) error {
 	return nil
 }
 
+// ownGroups are those in which only Kubernetes itself defines kinds.
+var ownGroups = []string{"", "apps", "autoscaling", "batch", "extensions", "policy"}
+
+// CheckKind refuses a converted object that no server could hold, which would
+// otherwise pass for a custom resource and do nothing.
+func CheckKind(object *unstructured.Unstructured) error {
+	kind := object.GroupVersionKind().GroupKind()
+	if _, builtIn := ClusterScoped(kind); builtIn || !slices.Contains(ownGroups, kind.Group) {
+		return nil
+	}
+	return fmt.Errorf("no current API server has the kind %q in %s; check the kind and apiVersion of %q", kind.Kind, object.GetAPIVersion(), object.GetName())
+}
+
 func checkIdentity(object *unstructured.Unstructured) error {
 	if err := checkText(object.Object["apiVersion"], "apiVersion", true); err != nil {
 		return err

@@ -106,6 +106,10 @@ func syntaxError(file string, text []byte, err error) error {
 	switch {
 	case strings.Contains(parts[2], "exceeded max depth"):
 		return tooDeep(file, line)
+	case bytes.HasPrefix(text, []byte("//")), bytes.HasPrefix(text, []byte("/*")):
+		return Errorf(file, 1, "neither JSON nor YAML has comments of this form; take them out")
+	case bytes.Contains(text, []byte("\n\t")):
+		return Errorf(file, lineAt(text, bytes.Index(text, []byte("\n\t"))+1), "broken YAML: %s; indent with spaces, not tabs", parts[2])
 	case strings.Contains(parts[2], "control characters"):
 		line = lineAt(text, max(0, bytes.IndexFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 })))
 	}

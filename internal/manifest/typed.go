@@ -89,7 +89,7 @@ func explainDecoding(err error) string {
 	return fmt.Sprintf("%s has the wrong type (%s) and must be %s", path, wrong.Value, want)
 }
 
-// removePath deletes the field at a path such as spec.ports[0].nmae. The names
+// removePath deletes the field at a path such as spec.ports[0].name. The names
 // in it may hold dots themselves.
 func removePath(value any, path string) bool {
 	switch value := value.(type) {

@@ -38,7 +38,7 @@ func (r *Release) finish(shown map[string]string) error {
 		kind := m.kind()
 		m.Key = sim.Key{Group: kind.Group, Kind: kind.Kind, Namespace: m.Object.GetNamespace(), Name: m.Object.GetName()}
 		typed, dropped, err := manifest.Prune(m.Object)
-		if err != nil {
+		if err := cmp.Or(err, manifest.CheckKind(m.Object)); err != nil {
 			return fmt.Errorf("%s: %w", place(m), err)
 		}
 		if m.Typed = typed; len(dropped) > 0 {

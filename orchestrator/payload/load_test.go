@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -121,7 +122,7 @@ var _ = Describe("A payload", func() {
 		loaded, err := load(image(files{someFile: object("a.b/v1", "K", `name: always, annotations: {include.release.openshift.io/edge: "true", `+included+"}", "") +
 			object("a.b/v1", kind, "name: x, annotations: {"+annotations+"}", "")}), options)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(len(loaded.Manifests) == 2).To(Equal(kept))
+		Expect(slices.Contains(keys(loaded), kind+"/x")).To(Equal(kept))
 	},
 		Entry("the default profile", "K", included, payload.Options{}, true),
 		Entry("no profile", "K", "", payload.Options{}, false),
@@ -178,6 +179,7 @@ var _ = DescribeTable("A release that cannot be loaded", func(all files, message
 	Entry("reports its first broken file", files{"a.yaml": "a: b\nc: d: e", "b.yaml": strings.Repeat("#\n", 999) + "]"}, "^r/a.yaml:2: broken YAML"),
 	Entry("has a field of the wrong type", files{"a.yaml": configMap("a", "") + configMap("b", "k: 1")}, `^r/a.yaml:7: ConfigMap "b": data has the wrong type`),
 	Entry("has a template that may never end", image(files{ownFile: "{{range 999999999999}}{{end}}"}), "range and template actions"),
+	Entry("has a kind in the wrong group", files{"a.yaml": object("v1", "Deployment", "name: a", "")}, `^r/a.yaml:2: no current API server has the kind "Deployment" in v1`),
 	Entry("is an unrendered chart", files{"Chart.yaml": "name: a"}, "helm template"),
 )
 

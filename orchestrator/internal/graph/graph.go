@@ -54,10 +54,15 @@ const rotations = 8
 // Reconciling is [Initializing] in an order that changes with each attempt, so
 // that a few workers reach every run even if some always hang.
 func Reconciling(manifests []*payload.Manifest, attempt int) []Node {
-	random := rand.New(rand.NewPCG(uint64(attempt/rotations), 0))
+	// As in the real operator, the attempt alone decides, whatever the run's seed.
+	var random rand.PCG
+	random.Seed(uint64(attempt/rotations), 0)
 	step := attempt % rotations
 	return build(manifests, func(runs []run) []stage {
-		random.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
+		for i := range runs {
+			j := random.Uint64() % uint64(i+1)
+			runs[i], runs[j] = runs[j], runs[i]
+		}
 		shift := step * len(runs) / rotations
 		if len(runs) < rotations {
 			shift = step % len(runs)
