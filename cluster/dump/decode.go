@@ -142,10 +142,10 @@ func (p piece) unpackMapping(d *decoded, node *yaml.Node, object *unstructured.U
 }
 
 func keep(object *unstructured.Unstructured) (kube.Object, error) {
+	object = manifest.Convert(object)
 	if err := manifest.Check(object); err != nil {
 		return nil, err
 	}
-	object = manifest.Convert(object)
 	typed, err := manifest.Typed(object)
 	if err := cmp.Or(err, manifest.CheckKind(object)); err != nil {
 		return nil, err

@@ -4,7 +4,7 @@
 //
 // Reading goes in steps, each usable alone. [Text] settles the encoding, [Nodes]
 // parses within bounds, [Value] gives a node the meaning that kubectl gives it,
-// [Check] makes sure that it is an object, and [Convert] brings it up to date.
+// [Convert] brings it up to date, and [Check] makes sure that it is an object.
 // [Parse] does them all.
 package manifest
 
@@ -100,10 +100,11 @@ func unpack(docs []Document, file string, node *yaml.Node, value any, implied sc
 		if object.GetKind() == "" && implied.Kind != "" {
 			object.SetGroupVersionKind(implied)
 		}
+		object = Convert(object)
 		if err := Check(object); err != nil {
 			return nil, Errorf(file, node.Line, "%v", err)
 		}
-		return append(docs, Document{File: file, Line: node.Line, Object: Convert(object)}), nil
+		return append(docs, Document{File: file, Line: node.Line, Object: object}), nil
 	}
 	return nil, Errorf(file, node.Line, "found %s where a Kubernetes object should be; write one with apiVersion, kind and metadata.name", describe(value))
 }

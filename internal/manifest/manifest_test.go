@@ -106,6 +106,7 @@ var _ = Describe("Parse", func() {
 		Entry("no apiVersion", "kind: Pod\nmetadata: {name: a}\n", `1: Pod "a" has no apiVersion`),
 		Entry("no name", "apiVersion: v1\nkind: Pod\nmetadata: {}\n", "1: the Pod has no metadata.name"),
 		Entry("a label that is no text", "apiVersion: a.b/v1\nkind: K\nmetadata: {name: a, labels: {v: 1.0}}\n", `1: .*metadata.labels\[v\].*put it in quotes`),
+		Entry("a label that conversion copies", "{apiVersion: apps/v1beta1, kind: Deployment, metadata: {name: a}, spec: {template: {metadata: {labels: {v: 1}}}}}", `1: .*labels\[v\]`),
 		Entry("a template", configMap+"x: {{ .Values.x }}\n", "9: .*render it first"),
 		Entry("infinity", configMap+"x: .inf\n", "9: .inf is not a number"),
 		Entry("deep YAML", "a: "+strings.Repeat("[", 300)+strings.Repeat("]", 300), "1: nesting is deeper than the limit"),

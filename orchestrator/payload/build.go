@@ -68,11 +68,11 @@ func adopt(object *unstructured.Unstructured) (*unstructured.Unstructured, error
 	if err != nil {
 		return nil, err
 	}
-	object = &unstructured.Unstructured{Object: content.(map[string]any)}
+	object = manifest.Convert(&unstructured.Unstructured{Object: content.(map[string]any)})
 	if err := manifest.Check(object); err != nil {
 		return nil, err
 	}
-	return manifest.Convert(object), nil
+	return object, nil
 }
 
 // copyValue also takes what Go code writes by habit, such as an int or a
