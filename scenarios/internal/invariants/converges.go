@@ -17,6 +17,7 @@ import (
 
 // converges holds when the release's objects end as a fresh install would make them.
 func converges(j *judge) {
+	watchUnmanaged(j)
 	j.AtEnd(func() {
 		t := j.updates.completed()
 		if t == nil {
@@ -35,6 +36,27 @@ func converges(j *judge) {
 			}
 		}
 		reportLeftovers(j, t)
+	})
+}
+
+// watchUnmanaged catches a write to an object that an override leaves alone, as a fresh install would.
+func watchUnmanaged(j *judge) {
+	edited := j.began.at - raceWindow - 1
+	j.updates.onVersion = append(j.updates.onVersion, func(old kube.Object, _ sim.EventID) {
+		if !fieldpath.Equal(field(old, "spec", "overrides"), field(j.updates.version, "spec", "overrides")) {
+			edited = j.now()
+		}
+	})
+	j.OnRequest(func(exchange kube.Exchange) {
+		key := exchange.Event.Key
+		if len(exchange.Changes) > 0 && key != versionKey && j.updates.overridden(key) && orchestrates(exchange.Event.Actor) &&
+			j.updates.manifestOf(key) != nil && j.now()-edited > raceWindow && !j.disturbed(edited-staleness, blindingFaults) {
+			j.report(finding{
+				subject: key.String(), topic: "unmanaged", causes: []sim.EventID{exchange.Event.ID},
+				message: "was written by " + exchange.Event.Actor + ", although an override leaves it unmanaged",
+				advice:  "The orchestrator must skip an unmanaged manifest whole, and not even create it ahead of its task.",
+			})
+		}
 	})
 }
 

@@ -121,7 +121,7 @@ func under(path string, fields ...string) bool {
 
 // judgeField says what a difference between a live object and a fresh one means.
 func judgeField(m *payload.Manifest, live, fresh kube.Object, d fieldpath.Difference) fieldVerdict {
-	if filledIn(m, d) {
+	if filledIn(m, live, d) {
 		return ignored
 	}
 	kind, typed := typedKinds[kindOf(m.Key).String()]
@@ -183,7 +183,7 @@ func judgeTemplate(manifest any, live, fresh kube.Object, path string, d fieldpa
 }
 
 // filledIn reports whether a difference is in what the manifest leaves to the cluster.
-func filledIn(m *payload.Manifest, d fieldpath.Difference) bool {
+func filledIn(m *payload.Manifest, live kube.Object, d fieldpath.Difference) bool {
 	switch kindOf(m.Key) {
 	case kube.Jobs.GroupKind:
 		if strings.Contains(d.Path, "controller-uid") {
@@ -205,9 +205,5 @@ func filledIn(m *payload.Manifest, d fieldpath.Difference) bool {
 			})
 		}
 	}
-	return under(d.Path, allocated...) || strings.HasSuffix(d.Path, ".caBundle") && d.New == "" && injectsBundle(m)
-}
-
-func injectsBundle(m *payload.Manifest) bool {
-	return annotation(m, "service.beta.openshift.io/inject-cabundle") == "true"
+	return under(d.Path, allocated...) || strings.HasSuffix(d.Path, ".caBundle") && live.GetAnnotations()["service.beta.openshift.io/inject-cabundle"] == "true"
 }

@@ -33,7 +33,7 @@ func recovers(j *judge) {
 
 func reportUnrecovered(j *judge, w *workload) {
 	a := j.census.ailmentOf(w)
-	f := finding{subject: w.subject, since: &w.shortSince, advice: a.advice(), causes: append(j.story(w.losses), a.causes...)}
+	f := finding{subject: w.subject, since: new(w.shortSince), advice: a.advice(), causes: append(j.story(w.losses), a.causes...)}
 	if len(w.losses) == 0 {
 		f.causes = append(f.causes, w.changed)
 	}
@@ -65,7 +65,7 @@ func (p *Panel) awaitsUncordon(w *workload) bool {
 
 func reportLostPod(j *judge, w *workload) {
 	f := finding{
-		subject: w.subject, since: &w.shortSince, causes: j.story(w.losses),
+		subject: w.subject, since: new(w.shortSince), causes: j.story(w.losses),
 		message: joined(": ", "has no controller, and is gone for good", tell(w.losses)),
 		advice:  "Run it under a Deployment or StatefulSet, or make it again by hand after the update.",
 	}

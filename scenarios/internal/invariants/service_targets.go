@@ -215,6 +215,9 @@ func (j *serviceJudge) reportCut(service *corev1.Service, r *route) {
 	default:
 		return // the workload has gone down since, which recovers reports
 	}
+	if key := kube.KeyOf(service); j.updates.dropped(key) {
+		f.warning, f.advice = true, "The release no longer has this Service. Delete it once nothing uses it."
+	}
 	j.report(j.excused(f))
 }
 

@@ -117,6 +117,10 @@ func (t *target) diagnoseTask(i int) (found []finding, holds bool) {
 	case task.refusal != nil && t.now()-task.refusal.last.Event.At < longAgo:
 		return []finding{t.diagnoseRefusal(task)}, true
 	case deletes(task.Manifest):
+		// An orchestrator may take an unknown kind to mean that there is nothing to delete.
+		if !t.served(task.Key) && mentions(conditionOf(t.updates.version, api.Failing).message, task.Key.Kind) {
+			return []finding{t.diagnoseUnknownKind(i)}, true
+		}
 	case kindOf(task.Key) == operatorKind && !createOnly(task.Manifest):
 		return t.diagnoseOperator(i, live)
 	case live == nil && !t.served(task.Key):
@@ -171,7 +175,7 @@ func (t *target) diagnoseUnknownKind(i int) finding {
 	task := &t.tasks[i]
 	f := finding{
 		subject: task.Key.String(), since: &t.accepted.at, causes: []sim.EventID{t.accepted.event},
-		message: fmt.Sprintf("cannot be created from %s: no matches for kind %q in version %q", task.File, task.Key.Kind, task.Object.GetAPIVersion()),
+		message: fmt.Sprintf("cannot be applied from %s: no matches for kind %q in version %q", task.File, task.Key.Kind, task.Object.GetAPIVersion()),
 		advice:  "Ship the kind's CustomResourceDefinition in an earlier run level.",
 	}
 	for _, later := range t.tasks[i:] {

@@ -170,6 +170,14 @@ func (u *updates) manifestOf(key sim.Key) *payload.Manifest {
 	return nil
 }
 
+// dropped reports whether an earlier release had an object that the one in force omits or deletes.
+func (u *updates) dropped(key sim.Key) bool {
+	if m := u.manifestOf(key); m != nil {
+		return deletes(m)
+	}
+	return slices.ContainsFunc(u.earlier, func(release *payload.Release) bool { return u.manifestIn(release, key) != nil })
+}
+
 // managed reports whether a manifest applies to this cluster now.
 func (u *updates) managed(m *payload.Manifest) bool {
 	if capabilities := annotation(m, "capability.openshift.io/name"); capabilities != "" {

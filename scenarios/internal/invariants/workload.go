@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -131,8 +132,12 @@ func (p *Panel) unpromised(w *workload) bool {
 }
 
 // churning reports whether a workload's pods are still being replaced at the
-// end of a run. That is for quiescent to report: whether it happens to be whole
-// at the last instant is chance.
+// end of a run. That is for quiescent to report, or for update-finishes if a
+// drain does it: whether it happens to be whole at the last instant is chance.
 func (p *Panel) churning(w *workload) bool {
-	return p.judgedQuiet() && w.newestPod > p.settled.at && p.now()-w.newestPod < 10*time.Minute
+	if w.newestPod <= p.settled.at || p.now()-w.newestPod >= 10*time.Minute {
+		return false
+	}
+	return p.judgedQuiet() || p.outcome == invariant.Stuck &&
+		slices.ContainsFunc(p.blockers(), func(b blocker) bool { return b.returned > 0 && p.census.of(b.pod) == w })
 }
