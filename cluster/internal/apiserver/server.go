@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -115,6 +116,9 @@ func (s *Server) write(actor *sim.Actor, submitted kube.Request) (kube.Object, e
 func (s *Server) decide(request *backend.Request) ([]kube.Change, error) {
 	if s.closed || s.failure != nil {
 		return nil, apierrors.NewServiceUnavailable("the API server has stopped")
+	}
+	if r := request; r.Verb == kube.Restore && r.Namespace != "" && kube.Namespaces.Get(s.view, "", r.Namespace) == nil {
+		return nil, apierrors.NewNotFound(corev1.Resource("namespaces"), r.Namespace)
 	}
 	if err := s.callWebhooks(request); err != nil {
 		return nil, err

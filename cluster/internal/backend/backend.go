@@ -4,9 +4,12 @@
 package backend
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/kube"
@@ -59,3 +62,17 @@ const TokenVolumePrefix = "kube-api-access-"
 
 // TokenVolume is the name of that volume in the pod that the request creates.
 func (r *Request) TokenVolume() string { return TokenVolumePrefix + string(r.UID[:5]) }
+
+// Deadline is the deletion timestamp that a grace period gives an object, with
+// the period that is then left. A shorter period counts from the first delete.
+func (r *Request) Deadline(old kube.Object, grace int64) (*metav1.Time, int64) {
+	first, previous := old.GetDeletionTimestamp(), ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0)
+	if first == nil {
+		return new(metav1.NewTime(r.Now.Add(time.Duration(grace) * time.Second))), grace
+	}
+	deadline := metav1.NewTime(first.Add(time.Duration(grace-previous) * time.Second))
+	if grace < previous && deadline.Before(&r.Now) {
+		return new(r.Now), min(grace, 1)
+	}
+	return &deadline, grace
+}

@@ -1,9 +1,12 @@
 package memory
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,9 +48,6 @@ func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
 	if err := d.validate(r, next, nil); err != nil {
 		return nil, err
 	}
-	if err := d.allocate(next); err != nil {
-		return nil, err
-	}
 	if err := d.admitValid(r, next); err != nil {
 		return nil, err
 	}
@@ -59,6 +59,9 @@ func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
 		if r.Before.GetDeletionTimestamp() != nil {
 			err.ErrStatus.Message = "object is being deleted: " + err.ErrStatus.Message
 		}
+		return nil, err
+	}
+	if err := d.allocate(next); err != nil {
 		return nil, err
 	}
 	return changed(r, next), nil
@@ -80,6 +83,8 @@ func prepare(r *backend.Request, object kube.Object) {
 		object.Status = corev1.PersistentVolumeStatus{Phase: corev1.VolumePending, LastPhaseTransitionTime: new(r.Now)}
 	case *corev1.Service:
 		prepareService(object, nil)
+	case *appsv1.DaemonSet:
+		countTemplates(object, nil)
 	case *batchv1.Job:
 		generateSelector(object)
 	default:
@@ -110,6 +115,8 @@ func (d *decider) restore(r *backend.Request) ([]kube.Change, error) {
 		}
 	case *corev1.Service:
 		prepareService(next, nil)
+	case *appsv1.DaemonSet:
+		countTemplates(next, nil)
 	case *batchv1.Job:
 		if next.Spec.Selector == nil {
 			generateSelector(next)
@@ -132,6 +139,18 @@ func (d *decider) allocate(object kube.Object) error {
 		return d.Addresses.Assign(service)
 	}
 	return nil
+}
+
+// countTemplates keeps the annotation in which the server counts a DaemonSet's templates.
+func countTemplates(set, old *appsv1.DaemonSet) {
+	const key = appsv1.DeprecatedTemplateGeneration
+	count, _ := strconv.Atoi(cmp.Or(old, set).Annotations[key])
+	if old != nil && !objects.Equal(&set.Spec.Template, &old.Spec.Template) {
+		count++
+	}
+	if text := strconv.Itoa(max(count, 1)); set.Annotations[key] != text {
+		set.Annotations = with(set.Annotations, key, text)
+	}
 }
 
 func generateSelector(job *batchv1.Job) {

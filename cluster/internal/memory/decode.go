@@ -17,7 +17,7 @@ func decode(kind *kinds.Kind, body kube.Object) (decoded kube.Object, err error)
 	switch {
 	case kind.Typed():
 		decoded = withDefaults(body)
-	case !kind.Custom() && scheme.Scheme.Recognizes(kind.GroupVersionKind):
+	case hasGoType(kind):
 		decoded, err = decodeByType(kind, objects.Content(body))
 	default:
 		decoded, err = decodeBySchema(kind, objects.Content(body))
@@ -28,6 +28,12 @@ func decode(kind *kinds.Kind, body kube.Object) (decoded kube.Object, err error)
 	decoded.SetManagedFields(nil)
 	decoded.SetSelfLink("")
 	return decoded, nil
+}
+
+// hasGoType reports whether client-go has a type for a kind. Its scheme cannot
+// be asked, since any package of the program may add to that.
+func hasGoType(kind *kinds.Kind) bool {
+	return !kind.Custom() && kind.Group != kube.CRDs.Group && kind.Group != "apiregistration.k8s.io"
 }
 
 // decodeByType takes a built-in kind that is stored unstructured through its Go type.

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -72,13 +71,11 @@ func terminate(r *backend.Request, old kube.Object) kube.Object {
 		return &next
 	}
 	var grace int64
-	deadline := old.GetDeletionTimestamp()
 	switch remaining := ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0); {
-	case deadline == nil:
+	case old.GetDeletionTimestamp() == nil:
 		if pod, ok := old.(*corev1.Pod); ok {
 			grace = gracePeriod(pod, r.DeleteOptions.GracePeriodSeconds)
 		}
-		deadline = new(metav1.NewTime(r.Now.Add(seconds(grace))))
 	case remaining > 0:
 		// A second delete can only bring the end forward.
 		if grace = ptr.Deref(r.DeleteOptions.GracePeriodSeconds, remaining); grace < 0 {
@@ -86,10 +83,6 @@ func terminate(r *backend.Request, old kube.Object) kube.Object {
 		}
 		if grace >= remaining {
 			return old
-		}
-		deadline = new(metav1.NewTime(deadline.Add(seconds(grace - remaining))))
-		if deadline.Before(&r.Now) {
-			deadline, grace = new(r.Now), min(grace, 1)
 		}
 	case len(finalizers) > 0 && old.GetDeletionGracePeriodSeconds() != nil && slices.Equal(finalizers, old.GetFinalizers()):
 		return old
@@ -101,13 +94,12 @@ func terminate(r *backend.Request, old kube.Object) kube.Object {
 	if old.GetDeletionTimestamp() == nil && old.GetGeneration() > 0 {
 		next.SetGeneration(old.GetGeneration() + 1)
 	}
+	deadline, grace := r.Deadline(old, grace)
 	next.SetDeletionTimestamp(deadline)
 	next.SetDeletionGracePeriodSeconds(&grace)
 	next.SetFinalizers(finalizers)
 	return next
 }
-
-func seconds(count int64) time.Duration { return time.Duration(count) * time.Second }
 
 func gracePeriod(pod *corev1.Pod, requested *int64) int64 {
 	if pod.Spec.NodeName == "" || kube.PodFinished(pod) {

@@ -62,7 +62,7 @@ func patched(r *backend.Request) (content map[string]any, err error) {
 		return nil, apierrors.NewBadRequest("error decoding patch: " + err.Error())
 	}
 	// CRDs and APIServices have no Go type here, and no keyed lists in their spec.
-	if r.PatchType == types.MergePatchType || !scheme.Scheme.Recognizes(r.Served.GroupVersionKind) {
+	if r.PatchType == types.MergePatchType || !hasGoType(r.Served) {
 		return merge(content, patch), nil
 	}
 	prototype, err := scheme.Scheme.New(r.Served.GroupVersionKind)

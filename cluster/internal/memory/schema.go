@@ -1,7 +1,9 @@
 package memory
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -51,7 +53,7 @@ func propertySchema(schema map[string]any, key string) map[string]any {
 	return objects.Map(schema, "additionalProperties")
 }
 
-// bySchema checks types, required fields, enumerations and bounds. As on the
+// bySchema checks types, required fields, enumerations, patterns and bounds. As on the
 // server, a value that an update leaves alone passes.
 func (c *checker) bySchema(path *field.Path, value, old any, schema map[string]any) {
 	if schema == nil || value == nil || objects.EqualJSON(value, old) {
@@ -71,10 +73,19 @@ func (c *checker) bySchema(path *field.Path, value, old any, schema map[string]a
 		c.bounded(path, value, schema, "minimum", "maximum")
 	case string:
 		c.bounded(path, float64(len([]rune(value))), schema, "minLength", "maxLength")
+		if pattern := objects.String(schema, "pattern"); pattern != "" {
+			matched, err := regexp.MatchString(pattern, value)
+			c.check(matched || err != nil, path, value, "should match '"+pattern+"'")
+		}
 	case []any:
 		c.bounded(path, float64(len(value)), schema, "minItems", "maxItems")
 		for i, item := range value {
 			c.bySchema(path.Index(i), item, nil, objects.Map(schema, "items"))
+		}
+		if before, _ := old.([]any); firstDuplicate(before, schema) < 0 {
+			if at := firstDuplicate(value, schema); at >= 0 {
+				c.add(field.Duplicate(path.Index(at), value[at]))
+			}
 		}
 	case map[string]any:
 		for _, required := range objects.List(schema, "required") {
@@ -87,6 +98,25 @@ func (c *checker) bySchema(path *field.Path, value, old any, schema map[string]a
 			c.bySchema(path.Child(key), value[key], before[key], propertySchema(schema, key))
 		}
 	}
+}
+
+// firstDuplicate finds an item that a set or a keyed list already has, or returns -1.
+func firstDuplicate(list []any, schema map[string]any) int {
+	kind, keys := schema["x-kubernetes-list-type"], objects.List(schema, "x-kubernetes-list-map-keys")
+	if kind != "set" && kind != "map" {
+		return -1
+	}
+	for i, item := range list {
+		if slices.ContainsFunc(list[:i], func(other any) bool {
+			a, _ := item.(map[string]any)
+			b, _ := other.(map[string]any)
+			differs := func(key any) bool { return !objects.EqualJSON(a[fmt.Sprint(key)], b[fmt.Sprint(key)]) }
+			return kind == "set" && objects.EqualJSON(item, other) || kind == "map" && !slices.ContainsFunc(keys, differs)
+		}) {
+			return i
+		}
+	}
+	return -1
 }
 
 func (c *checker) bounded(path *field.Path, size float64, schema map[string]any, lower, upper string) {

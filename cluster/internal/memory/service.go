@@ -21,6 +21,15 @@ func reachableFromOutside(spec *corev1.ServiceSpec) bool {
 	return hasNodePorts(spec) || spec.Type == corev1.ServiceTypeClusterIP && len(spec.ExternalIPs) > 0
 }
 
+// bare Services have neither an address nor pods, so any IP family suits them.
+func bare(spec *corev1.ServiceSpec) bool {
+	return spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0
+}
+
+func needsDualStack(spec *corev1.ServiceSpec) bool {
+	return !bare(spec) && (len(spec.IPFamilies) > 1 || ptr.Deref(spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicyRequireDualStack)
+}
+
 // prepareService settles a Service's address fields. Old is nil for a new one.
 func prepareService(service, old *corev1.Service) {
 	spec := &service.Spec
@@ -45,9 +54,8 @@ func prepareService(service, old *corev1.Service) {
 	if old != nil && old.Spec.Type != corev1.ServiceTypeExternalName {
 		spec.IPFamilyPolicy = cmp.Or(spec.IPFamilyPolicy, old.Spec.IPFamilyPolicy)
 	}
-	bare := spec.ClusterIP == corev1.ClusterIPNone && len(spec.Selector) == 0
 	if spec.IPFamilyPolicy == nil {
-		if spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack); bare {
+		if spec.IPFamilyPolicy = new(corev1.IPFamilyPolicySingleStack); bare(spec) {
 			spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyRequireDualStack)
 		}
 	}
@@ -56,7 +64,7 @@ func prepareService(service, old *corev1.Service) {
 			spec.IPFamilies[0] = corev1.IPv6Protocol
 		}
 	}
-	if bare && len(spec.IPFamilies) == 1 && *spec.IPFamilyPolicy != corev1.IPFamilyPolicySingleStack {
+	if bare(spec) && len(spec.IPFamilies) == 1 && *spec.IPFamilyPolicy != corev1.IPFamilyPolicySingleStack {
 		other := corev1.IPv6Protocol
 		if spec.IPFamilies[0] == other {
 			other = corev1.IPv4Protocol

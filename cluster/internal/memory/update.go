@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -22,6 +23,9 @@ const modified = "the object has been modified; please apply your changes to the
 
 // update decides every verb that replaces part of an object with that of body.
 func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, error) {
+	if err := d.checkNamespace(r, false); err != nil {
+		return nil, err
+	}
 	old := r.Before
 	if old == nil {
 		return d.updateMissing(r)
@@ -49,7 +53,7 @@ func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, e
 }
 
 func (d *decider) updateMissing(r *backend.Request) ([]kube.Change, error) {
-	if uid := r.Object.GetUID(); uid != "" {
+	if uid := r.Object.GetUID(); uid != "" && r.Kind != kube.CRDs {
 		return nil, uidConflict(r, string(uid), "")
 	}
 	if r.Verb != kube.Update || !r.Served.Is(kinds.CreateOnUpdate) {
@@ -112,6 +116,8 @@ func (d *decider) replaceBody(r *backend.Request, body kube.Object) (next kube.O
 		admitPodUpdate(next, old.(*corev1.Pod))
 	case *corev1.Service:
 		prepareService(next, old.(*corev1.Service))
+	case *appsv1.DaemonSet:
+		countTemplates(next, old.(*appsv1.DaemonSet))
 	case *corev1.Namespace:
 		if r.Verb != kube.Finalize {
 			next.Spec = old.(*corev1.Namespace).Spec
@@ -181,14 +187,22 @@ func takeMetadata(next, body, old kube.Object) {
 	next.SetAnnotations(body.GetAnnotations())
 	next.SetFinalizers(body.GetFinalizers())
 	next.SetGenerateName(body.GetGenerateName())
+	next.SetUID(cmp.Or(body.GetUID(), old.GetUID()))
 	if _, deployment := old.(*appsv1.Deployment); !deployment {
 		next.SetLabels(body.GetLabels())
 	}
 	if _, pod := old.(*corev1.Pod); !pod {
 		next.SetOwnerReferences(body.GetOwnerReferences())
 	}
-	if namespace, ok := next.(*corev1.Namespace); ok {
-		namespace.Labels = with(namespace.Labels, corev1.LabelMetadataName, namespace.Name)
+	switch next := next.(type) {
+	case *corev1.Namespace:
+		next.Labels = with(next.Labels, corev1.LabelMetadataName, next.Name)
+	case *appsv1.DaemonSet:
+		countTemplates(next, old.(*appsv1.DaemonSet))
+	case *batchv1.Job:
+		if len(next.Labels) == 0 {
+			next.Labels = next.Spec.Template.Labels
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -22,7 +21,6 @@ import (
 var (
 	metadataPath = field.NewPath("metadata")
 	specPath     = field.NewPath("spec")
-	statusPath   = field.NewPath("status")
 )
 
 func invalid(r *backend.Request, problems field.ErrorList) error {
@@ -56,7 +54,8 @@ func nameRule(kind *kinds.Kind) apivalidation.ValidateNameFunc {
 		return apivalidation.NameIsDNSLabel
 	case kind.GroupKind() == kube.Services.GroupKind:
 		return apivalidation.NameIsDNS1035Label
-	case kind.Group == rbacv1.GroupName, kind.Group == policyv1.GroupName, !kind.Typed() && !kind.Custom():
+	case kind.Group == rbacv1.GroupName, kind.Group == policyv1.GroupName, kind.Kind == "Event", kind.Kind == "APIService", kind.Kind == "IPAddress",
+		kind.Kind == "CertificateSigningRequest":
 		return path.ValidatePathSegmentName
 	}
 	return apivalidation.NameIsDNSSubdomain
@@ -103,45 +102,4 @@ func (c *checker) annotations(at *field.Path, annotations map[string]string) {
 	if !usual || size > apivalidation.TotalAnnotationSizeLimitB {
 		c.add(apivalidation.ValidateAnnotations(annotations, at)...)
 	}
-}
-
-// validateStatus checks the counts that controllers report.
-func validateStatus(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
-	var c checker
-	atMost := func(name string, count, limit int32, of string) {
-		if count < 0 {
-			notNegative(&c, statusPath.Child(name), new(count))
-		} else if count > limit {
-			c.add(field.Invalid(statusPath.Child(name), count, "cannot be greater than status."+of))
-		}
-	}
-	replicas := func(all, ready, available int32) {
-		atMost("replicas", all, all, "")
-		atMost("readyReplicas", ready, all, "replicas")
-		atMost("availableReplicas", available, ready, "readyReplicas")
-	}
-	switch next := next.(type) {
-	case *appsv1.Deployment:
-		replicas(next.Status.Replicas, next.Status.ReadyReplicas, next.Status.AvailableReplicas)
-		atMost("updatedReplicas", next.Status.UpdatedReplicas, next.Status.Replicas, "replicas")
-	case *appsv1.ReplicaSet:
-		replicas(next.Status.Replicas, next.Status.ReadyReplicas, next.Status.AvailableReplicas)
-		atMost("fullyLabeledReplicas", next.Status.FullyLabeledReplicas, next.Status.Replicas, "replicas")
-	case *appsv1.StatefulSet:
-		replicas(next.Status.Replicas, next.Status.ReadyReplicas, next.Status.AvailableReplicas)
-		atMost("updatedReplicas", next.Status.UpdatedReplicas, next.Status.Replicas, "replicas")
-		atMost("currentReplicas", next.Status.CurrentReplicas, next.Status.Replicas, "replicas")
-	case *policyv1.PodDisruptionBudget:
-		status := &next.Status
-		c.check(min(status.DisruptionsAllowed, status.CurrentHealthy, status.DesiredHealthy, status.ExpectedPods) >= 0,
-			statusPath, field.OmitValueType{}, "counts must be greater than or equal to 0")
-	case *corev1.Namespace:
-		c.check((next.Status.Phase == corev1.NamespaceActive) == (next.DeletionTimestamp == nil), statusPath.Child("phase"),
-			next.Status.Phase, "must be Active until the namespace is deleted, and Terminating from then")
-	default:
-		if kind.Custom() {
-			c.bySchema(statusPath, objects.Content(next)["status"], objects.Content(old)["status"], propertySchema(kind.Schema, "status"))
-		}
-	}
-	return c.problems
 }

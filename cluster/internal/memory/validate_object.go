@@ -86,11 +86,11 @@ func (c *checker) object(next, old kube.Object) {
 		c.binding(o.RoleRef, orSelf(old, o).RoleRef, o.Subjects, false)
 	case *admissionv1.ValidatingWebhookConfiguration:
 		for i, hook := range o.Webhooks {
-			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, hook.AdmissionReviewVersions)
+			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, *hook.TimeoutSeconds, hook.AdmissionReviewVersions)
 		}
 	case *admissionv1.MutatingWebhookConfiguration:
 		for i, hook := range o.Webhooks {
-			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, hook.AdmissionReviewVersions)
+			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, *hook.TimeoutSeconds, hook.AdmissionReviewVersions)
 		}
 	}
 }
@@ -110,6 +110,8 @@ func (c *checker) service(spec, old *corev1.ServiceSpec) {
 		c.check(len(spec.ClusterIPs) == 0 || spec.ClusterIPs[0] == spec.ClusterIP, at, spec.ClusterIPs, "first value must match `clusterIP`")
 		c.check(old.ClusterIP == "" || old.ClusterIP == spec.ClusterIP, at.Index(0), spec.ClusterIPs, "may not change once set")
 		c.check(headless || len(old.IPFamilies) == 0 || old.IPFamilies[0] == spec.IPFamilies[0], specPath.Child("ipFamilies").Index(0), spec.IPFamilies, "may not change once set")
+		c.check(!needsDualStack(spec) || old != spec && needsDualStack(old), specPath.Child("ipFamilyPolicy"),
+			spec.IPFamilyPolicy, "this cluster is not configured for dual-stack services")
 		c.require(headless || len(spec.Ports) > 0, specPath.Child("ports"))
 	}
 	c.check(spec.ExternalTrafficPolicy == "" || reachableFromOutside(spec), specPath.Child("externalTrafficPolicy"),
@@ -148,7 +150,11 @@ func (c *checker) node(spec, old *corev1.NodeSpec) {
 }
 
 func (c *checker) keys(keys []string) {
-	for _, key := range keys {
+	slices.Sort(keys)
+	for i, key := range keys {
+		if i > 0 && key == keys[i-1] {
+			c.add(field.Duplicate(field.NewPath("data").Key(key), key))
+		}
 		if !plainDotted(key) {
 			c.explain(field.NewPath("data").Key(key), key, validation.IsConfigMapKey(key))
 		}
@@ -216,10 +222,11 @@ func (c *checker) binding(role, old rbacv1.RoleRef, subjects []rbacv1.Subject, n
 	}
 }
 
-func (c *checker) webhook(i int, name string, client admissionv1.WebhookClientConfig, effects *admissionv1.SideEffectClass, versions []string) {
+func (c *checker) webhook(i int, name string, client admissionv1.WebhookClientConfig, effects *admissionv1.SideEffectClass, timeout int32, versions []string) {
 	at := field.NewPath("webhooks").Index(i)
 	c.add(validation.IsFullyQualifiedName(at.Child("name"), name)...)
 	c.check((client.URL == nil) != (client.Service == nil), at.Child("clientConfig"), field.OmitValueType{}, "exactly one of url or service is required")
 	oneOf(c, at.Child("sideEffects"), ptr.Deref(effects, ""), admissionv1.SideEffectClassNone, admissionv1.SideEffectClassNoneOnDryRun)
+	c.check(timeout >= 1 && timeout <= 30, at.Child("timeoutSeconds"), timeout, "the timeout value must be between 1 and 30 seconds")
 	c.require(len(versions) > 0, at.Child("admissionReviewVersions"))
 }

@@ -1,15 +1,14 @@
 package memory
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
@@ -109,15 +108,55 @@ func (c *checker) placement(at *field.Path, spec *corev1.PodSpec) {
 		}
 		c.add(field.Invalid(at.Child("tolerations").Index(i), toleration, problem))
 	}
-	for _, term := range affinityTerms(spec.Affinity) {
-		c.require(term.TopologyKey != "", at.Child("affinity", "topologyKey"))
-		c.selector(at.Child("affinity", "labelSelector"), term.LabelSelector)
+	if spec.Affinity != nil {
+		c.affinity(at.Child("affinity"), spec.Affinity)
 	}
 	for i, constraint := range spec.TopologySpreadConstraints {
 		at := at.Child("topologySpreadConstraints").Index(i)
 		c.check(constraint.MaxSkew > 0, at.Child("maxSkew"), constraint.MaxSkew, "must be greater than zero")
 		c.require(constraint.TopologyKey != "", at.Child("topologyKey"))
 		oneOf(c, at.Child("whenUnsatisfiable"), constraint.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
+	}
+}
+
+func (c *checker) affinity(at *field.Path, affinity *corev1.Affinity) {
+	weight := func(weight int32) {
+		c.check(weight >= 1 && weight <= 100, at.Child("weight"), weight, "must be in the range 1-100")
+	}
+	for _, term := range affinityTerms(affinity) {
+		c.require(term.TopologyKey != "", at.Child("topologyKey"))
+		c.selector(at.Child("labelSelector"), term.LabelSelector)
+	}
+	for _, side := range []*corev1.PodAffinity{affinity.PodAffinity, (*corev1.PodAffinity)(affinity.PodAntiAffinity)} {
+		for _, term := range ptr.Deref(side, corev1.PodAffinity{}).PreferredDuringSchedulingIgnoredDuringExecution {
+			weight(term.Weight)
+		}
+	}
+	nodes := ptr.Deref(affinity.NodeAffinity, corev1.NodeAffinity{})
+	for _, term := range nodes.PreferredDuringSchedulingIgnoredDuringExecution {
+		weight(term.Weight)
+		c.nodeTerm(at, term.Preference)
+	}
+	if required := nodes.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+		c.require(len(required.NodeSelectorTerms) > 0, at.Child("nodeAffinity", "nodeSelectorTerms"))
+		for _, term := range required.NodeSelectorTerms {
+			c.nodeTerm(at, term)
+		}
+	}
+}
+
+func (c *checker) nodeTerm(at *field.Path, term corev1.NodeSelectorTerm) {
+	for _, expression := range term.MatchExpressions {
+		var fits bool
+		switch values := len(expression.Values); expression.Operator {
+		case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
+			fits = values > 0
+		case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
+			fits = values == 0
+		case corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt:
+			fits = values == 1
+		}
+		c.check(fits, at.Child("nodeAffinity", "matchExpressions").Key(expression.Key), expression.Operator, "is unknown, or has the wrong number of values")
 	}
 }
 
@@ -148,75 +187,4 @@ func (c *checker) volume(at *field.Path, volume *corev1.Volume, names *[]string)
 	case volume.PersistentVolumeClaim != nil:
 		c.require(volume.PersistentVolumeClaim.ClaimName != "", at.Child("persistentVolumeClaim", "claimName"))
 	}
-}
-
-func (c *checker) container(at *field.Path, container *corev1.Container, hostNetwork bool, volumes []string, names, hostPorts *[]string) {
-	c.label(at.Child("name"), container.Name)
-	c.unique(at.Child("name"), names, container.Name)
-	c.require(container.Image != "", at.Child("image"))
-	oneOf(c, at.Child("imagePullPolicy"), container.ImagePullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
-	oneOf(c, at.Child("terminationMessagePolicy"), container.TerminationMessagePolicy, corev1.TerminationMessageReadFile, corev1.TerminationMessageFallbackToLogsOnError)
-	c.containerPorts(at.Child("ports"), container.Ports, hostNetwork, hostPorts)
-	for i := range container.Env {
-		if variable := &container.Env[i]; variable.Name == "" || variable.ValueFrom != nil {
-			c.require(variable.Name != "", at.Child("env").Index(i).Child("name"))
-			c.check(variable.ValueFrom == nil || variable.Value == "" && choices(variable.ValueFrom) == 1,
-				at.Child("env").Index(i).Child("valueFrom"), "", "must have one source, and may not be specified when `value` is not empty")
-		}
-	}
-	var paths []string
-	for i, mount := range container.VolumeMounts {
-		if !slices.Contains(volumes, mount.Name) {
-			c.add(field.NotFound(at.Child("volumeMounts").Index(i).Child("name"), mount.Name))
-		}
-		if mount.MountPath == "" || slices.Contains(paths, mount.MountPath) {
-			c.add(field.Invalid(at.Child("volumeMounts").Index(i).Child("mountPath"), mount.MountPath, "must be unique and not empty"))
-		}
-		paths = append(paths, mount.MountPath)
-	}
-	for name, request := range container.Resources.Requests { // any order
-		if limit, limited := container.Resources.Limits[name]; request.Sign() < 0 || limited && request.Cmp(limit) > 0 {
-			c.add(field.Invalid(at.Child("resources", "requests"), request.String(), fmt.Sprintf("must be between 0 and the %s limit", name)))
-		}
-	}
-	c.probe(at, "livenessProbe", container.LivenessProbe)
-	c.probe(at, "readinessProbe", container.ReadinessProbe)
-	c.probe(at, "startupProbe", container.StartupProbe)
-}
-
-func (c *checker) containerPorts(at *field.Path, ports []corev1.ContainerPort, hostNetwork bool, hostPorts *[]string) {
-	var names []string
-	for i, port := range ports {
-		at := at.Index(i)
-		if port.Name != "" {
-			c.port(at.Child("name"), intstr.FromString(port.Name))
-			c.unique(at.Child("name"), &names, port.Name)
-		}
-		c.port(at.Child("containerPort"), intstr.FromInt32(port.ContainerPort))
-		oneOf(c, at.Child("protocol"), port.Protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
-		if port.HostPort != 0 {
-			c.port(at.Child("hostPort"), intstr.FromInt32(port.HostPort))
-			c.unique(at.Child("hostPort"), hostPorts, fmt.Sprintf("%s/%s/%d", port.HostIP, port.Protocol, port.HostPort))
-			c.check(!hostNetwork || port.HostPort == port.ContainerPort, at.Child("hostPort"), port.HostPort, "must match `containerPort` when `hostNetwork` is true")
-		}
-	}
-}
-
-func (c *checker) probe(at *field.Path, name string, probe *corev1.Probe) {
-	if probe == nil {
-		return
-	}
-	at = at.Child(name)
-	handlers := choices(&probe.ProbeHandler)
-	c.require(handlers > 0, at)
-	c.forbid(handlers > 1, at, "may not specify more than 1 handler type")
-	if probe.HTTPGet != nil {
-		c.port(at.Child("httpGet", "port"), probe.HTTPGet.Port)
-	}
-	if probe.TCPSocket != nil {
-		c.port(at.Child("tcpSocket", "port"), probe.TCPSocket.Port)
-	}
-	c.check(min(probe.InitialDelaySeconds, probe.TimeoutSeconds, probe.PeriodSeconds, probe.SuccessThreshold, probe.FailureThreshold) >= 0,
-		at, field.OmitValueType{}, "times and thresholds must be greater than or equal to 0")
-	c.check(name == "readinessProbe" || probe.SuccessThreshold == 1, at.Child("successThreshold"), probe.SuccessThreshold, "must be 1")
 }

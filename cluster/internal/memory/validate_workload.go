@@ -103,6 +103,11 @@ func (c *checker) statefulSet(set *appsv1.StatefulSet, old kube.Object) {
 			"only allowed for updateStrategy 'RollingUpdate'")
 		notNegative(c, at.Child("rollingUpdate", "partition"), rolling.Partition)
 	}
+	retention := spec.PersistentVolumeClaimRetentionPolicy
+	for _, policy := range []appsv1.PersistentVolumeClaimRetentionPolicyType{retention.WhenDeleted, retention.WhenScaled} {
+		oneOf(c, specPath.Child("persistentVolumeClaimRetentionPolicy"), policy,
+			appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType)
+	}
 	before, updating := old.(*appsv1.StatefulSet)
 	if !updating {
 		if spec.ServiceName != "" {

@@ -1,0 +1,115 @@
+// Package plane runs a private kube-apiserver and etcd. They listen on loopback,
+// dial nothing, and do not outlive this process.
+package plane
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// ServiceRange holds the addresses that the server allocates.
+const ServiceRange = "10.96.0.0/16"
+
+const patience = 2 * time.Minute
+
+// pluginsOff would dial out, act on the wall clock, or enforce what the
+// simulation does not model.
+var pluginsOff = []string{
+	"MutatingAdmissionWebhook", "ValidatingAdmissionWebhook", "MutatingAdmissionPolicy", "ValidatingAdmissionPolicy",
+	"TaintNodesByCondition", "PodSecurity", "LimitRanger", "ResourceQuota", "RuntimeClass", "DefaultIngressClass",
+}
+
+// Plane is a running server.
+type Plane struct {
+	// Config is an administrator's, with no rate limit and no proxy.
+	Config *rest.Config
+	// Etcd is the URL of the server's storage.
+	Etcd string
+
+	control envtest.ControlPlane
+	keeper  *keeper
+}
+
+// Start starts a server from the programs in a folder.
+func Start(assets string) (*Plane, error) {
+	keeper, err := newKeeper()
+	if err != nil {
+		return nil, err
+	}
+	p := &Plane{keeper: keeper}
+	// Ports are picked before they are bound, so another process can get there first.
+	for range 3 {
+		if err = p.start(assets); err == nil {
+			return p, nil
+		}
+	}
+	return nil, errors.Join(fmt.Errorf("%w\n%s", err, p.LastWords()), p.Stop())
+}
+
+// start uses envtest's ControlPlane and not its Environment, which is what an
+// environment variable can point at an existing cluster.
+func (p *Plane) start(assets string) error {
+	etcd := &envtest.Etcd{StartTimeout: patience}
+	server := &envtest.APIServer{StartTimeout: patience}
+	log, err := os.Create(p.logFile())
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	etcd.Out, etcd.Err, server.Out, server.Err = log, log, log, log
+
+	var failures [4]error
+	etcd.DataDir, failures[0] = os.MkdirTemp(p.keeper.folder, "etcd-")
+	server.CertDir, failures[1] = os.MkdirTemp(p.keeper.folder, "certificates-")
+	etcd.Path, failures[2] = p.keeper.launcher(filepath.Join(assets, "etcd"))
+	server.Path, failures[3] = p.keeper.launcher(filepath.Join(assets, "kube-apiserver"))
+	if err := errors.Join(failures[:]...); err != nil {
+		return err
+	}
+	server.Configure().
+		Set("disable-admission-plugins", strings.Join(pluginsOff, ",")).
+		Set("service-cluster-ip-range", ServiceRange).
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		Set("enable-priority-and-fairness", "false").
+		Set("watch-cache", "false")
+	p.control = envtest.ControlPlane{Etcd: etcd, APIServer: server}
+	if err := p.control.Start(); err != nil {
+		return err
+	}
+	admin, err := p.control.AddUser(envtest.User{Name: "upsim", Groups: []string{"system:masters"}}, &rest.Config{
+		QPS: -1, WarningHandler: rest.NoWarnings{}, DisableCompression: true,
+		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
+	})
+	if err != nil {
+		return err
+	}
+	p.Config, p.Etcd = admin.Config(), etcd.URL.String()
+	return nil
+}
+
+func (p *Plane) logFile() string { return filepath.Join(p.keeper.folder, "log") }
+
+// LastWords is the end of the programs' output, which says why one stopped.
+func (p *Plane) LastWords() string {
+	log, _ := os.ReadFile(p.logFile())
+	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
+	return strings.Join(lines[max(0, len(lines)-5):], "\n")
+}
+
+// Stop ends the processes and removes their files.
+func (p *Plane) Stop() error {
+	err := p.keeper.release()
+	// They have been killed, so this only waits for them, and may find them gone.
+	_ = p.control.Stop()
+	return err
+}
