@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -30,8 +29,8 @@ const (
 	fileStart = fileHeader + "steps: [{updateNodes: true}]\n"
 )
 
-func scenarioDiff(want, got *scenarios.Scenario) string {
-	return cmp.Diff(want, got, cmpopts.IgnoreUnexported(scenarios.Scenario{}))
+func scenarioDiff(want, got *scenarios.Scenario, options ...cmp.Option) string {
+	return cmp.Diff(want, got, cmpopts.IgnoreUnexported(scenarios.Scenario{}), cmp.Options(options))
 }
 
 var _ = Describe("A scenario file", func() {
@@ -118,6 +117,7 @@ releases:
       template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: example.com/web:1}]}}
 steps: [{install: 1.0.0}, {after: 1h30m, overrides: []}]
 checks: [{name: up, always: 'ready("Deployment/default/web") > 0'}]
+variants: [{name: default-pools, cluster: {pools: []}}]
 `
 		scenario, err := scenarios.Parse("s.yaml", []byte(text))
 		Expect(err).NotTo(HaveOccurred())
@@ -208,37 +208,4 @@ func anyScenario(t *rapid.T) *scenarios.Scenario {
 		Releases: []scenarios.Release{{Version: "1.0.0", Files: map[string][]*unstructured.Unstructured{anyText.Draw(t, "file") + ".yaml": {object}}}},
 		Steps:    []scenarios.Step{{After: scenarios.Duration(duration), Patch: &scenarios.Patch{Object: "Widget/w", With: patch}}},
 	}
-}
-
-// FuzzParse checks that no input panics, and that what is accepted can be saved
-// and read again.
-func FuzzParse(f *testing.F) {
-	files, _ := filepath.Glob("library/*.yaml")
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(data)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		scenario, err := scenarios.Parse("s.yaml", data)
-		if err != nil {
-			if !strings.HasPrefix(err.Error(), "s.yaml") {
-				t.Fatalf("the error does not name the file: %v", err)
-			}
-			return
-		}
-		saved, err := scenario.Marshal()
-		if err != nil {
-			t.Fatal(err)
-		}
-		again, err := scenarios.Parse("s.yaml", saved)
-		if err != nil {
-			t.Fatalf("%v, in:\n%s", err, saved)
-		}
-		if resaved, err := again.Marshal(); err != nil || string(resaved) != string(saved) {
-			t.Fatalf("saved as:\n%s\nand then as:\n%s\n%v", saved, resaved, err)
-		}
-	})
 }

@@ -53,7 +53,7 @@ steps:
 - &install {install: 4.9.0}
 - &uncordon-1 {uncordon: worker-1}
 - &uncordon-2 {uncordon: worker-2}
-- &update {after: 5m, update: 4.9.1}
+- &update {after: 2m, update: 4.9.1}
 variants:
 - name: as-reported
   defects: [unprotected-prometheus]
@@ -105,7 +105,7 @@ variants:
 - name: single-point-of-failure
   description: The protections come in a minor update instead, which the operator blocks while the pair shares a worker.
   releases: *starts-unprotected
-  steps: [*cordon-1, *cordon-2, *install, *uncordon-1, *uncordon-2, &minor-update {after: 5m, update: 4.10.0}]
+  steps: [*cordon-1, *cordon-2, *install, *uncordon-1, *uncordon-2, &minor-update {after: 2m, update: 4.10.0}]
   checks:
   - name: operator-says-why
     always: condition("ClusterOperator/monitoring", "Upgradeable").reason == "WorkloadSinglePointOfFailure"
