@@ -49,7 +49,7 @@ type Scenario struct {
 // Cluster is what exists before the first step. With no pools and no nodes in
 // the snapshot, it has three control-plane nodes and three workers.
 type Cluster struct {
-	Pools []Pool `json:"pools,omitempty"`
+	Pools []Pool `json:"pools,omitzero"`
 	// Snapshot is the path of a dump of a cluster, or - for standard input.
 	Snapshot string `json:"snapshot,omitempty"`
 	// Objects are created in order. Their namespaces need not be listed.
