@@ -70,7 +70,7 @@ linters:
         - pattern: ^uuid\.New
           msg: simulated code draws from a named stream of the kernel
     staticcheck:
-      dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
+      dot-import-whitelist: [github.com/upsim/upsim/scenarios/matchers, github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
   exclusions:
     presets: [std-error-handling]
     rules:

@@ -19,3 +19,20 @@ $(LINT):
 	else \
 	  GOBIN=$(CURDIR)/$(LINT_HOME)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); \
 	fi
+
+.PHONY: bench dist
+
+# ROWS narrows the table: make bench ROWS="release 500".
+bench:
+	@test -n "$(UPSIM_CORPUS)" || { echo "set UPSIM_CORPUS to the folder that holds releases/4.19 and releases/4.20"; exit 2; }
+	go build -o .tools/upsim ./cmd/upsim
+	go run ./cmd/upsim/internal/bench .tools/upsim $(UPSIM_CORPUS) $(ROWS)
+
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+dist:
+	for platform in $(PLATFORMS); do \
+	  CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -o dist/upsim-$$platform \
+	    -ldflags "-s -w -X github.com/upsim/upsim/internal/build.stamped=$(VERSION)" ./cmd/upsim || exit 1; \
+	done

@@ -1,14 +1,15 @@
 package scenarios
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
@@ -40,11 +41,18 @@ type faults struct {
 func (f *faults) healing() bool           { return f.timed > 0 }
 func (f *faults) unhealed() []sim.EventID { return slices.Clone(f.started) }
 
+const faultHealed = "FaultHealed"
+
+func faultEvent(faultType FaultType, note string) sim.Event {
+	return sim.Event{Actor: "fault", Verb: "FaultStarted", Key: sim.Key{Kind: "Fault", Name: string(faultType)}, Note: note}
+}
+
 func (r *run) startFault(fault Fault) error {
+	fault.Actor = r.inPlaceOf(fault.Actor)
 	if err := r.checkTarget(fault); err != nil {
 		return err
 	}
-	event := sim.Event{Actor: "fault", Verb: "FaultStarted", Key: sim.Key{Kind: "Fault", Name: string(fault.Type)}, Note: fault.details()}
+	event := faultEvent(fault.Type, fault.details())
 	started := r.kernel.Record(event)
 	defer r.kernel.Because(r.kernel.Because(started))
 
@@ -60,7 +68,7 @@ func (r *run) startFault(fault Fault) error {
 	// What was slowed just before the fault healed is still slow.
 	r.progress.Expect(time.Duration(fault.For + fault.Delay))
 	r.kernel.NewActor(event.Actor).After(time.Duration(fault.For), func() {
-		event.Verb = "FaultHealed"
+		event.Verb = faultHealed
 		r.kernel.Because(r.kernel.Record(event))
 		heal()
 		r.faults.started = slices.DeleteFunc(r.faults.started, func(id sim.EventID) bool { return id == started })
@@ -71,10 +79,36 @@ func (r *run) startFault(fault Fault) error {
 	return nil
 }
 
+// details describes what a fault strikes, and how hard.
 func (f Fault) details() string {
-	f.Type = ""
-	text, _ := json.Marshal(f) // Nothing in a Fault can fail to encode.
-	return strings.NewReplacer(`"type":"",`, "", `"type":""`, "", `"`, "", "{", "", "}", "", `":`, " ", `,"`, ", ").Replace(string(text))
+	var parts []string
+	for _, field := range f.fields() {
+		if field.value != "" {
+			parts = append(parts, field.name+" "+field.value)
+		}
+	}
+	if f.For > 0 {
+		parts = append(parts, "for "+f.For.String())
+	}
+	return listed(parts)
+}
+
+type faultField struct{ name, value string }
+
+// fields lists those that depend on the type. One that is not set has no value.
+func (f Fault) fields() []faultField {
+	var percent, delay string
+	if f.Percent != 0 {
+		percent = strconv.Itoa(f.Percent)
+	}
+	if f.Delay != 0 {
+		delay = f.Delay.String()
+	}
+	return []faultField{
+		{"node", f.Node}, {"namespace", f.Namespace}, {"labels", labels.Set(f.Labels).String()}, {"image", f.Image},
+		{"actor", f.Actor}, {"kind", f.Kind}, {"verbs", strings.Join(f.Verbs, " ")}, {"percent", percent},
+		{"operator", f.Operator}, {"reason", f.Reason}, {"message", f.Message}, {"delay", delay},
+	}
 }
 
 // checkTarget refuses a fault that would strike nothing, as the run would pass for no reason.

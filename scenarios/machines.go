@@ -46,9 +46,16 @@ func (m *machines) Reboot(name string) {
 		if m.outageNode == "" {
 			return
 		}
-		m.run.kernel.Record(sim.Event{Verb: "APIUnavailable", Key: sim.Key{Kind: kube.Nodes.Kind, Name: name}, Note: "the only control-plane node is rebooting"})
-		m.run.warn(apiOutageWarning, "Node/"+name, "the API is down while the only control-plane node reboots")
-		m.endOutage = c.InjectAPIFault(cluster.APIFault{Effect: cluster.APIOutage})
+		const why = "the API is down while the only control-plane node reboots"
+		m.run.warn(apiOutageWarning, "Node/"+name, why)
+		event := faultEvent(APIOutage, why)
+		m.run.kernel.Record(event)
+		heal := c.InjectAPIFault(cluster.APIFault{Effect: cluster.APIOutage})
+		m.endOutage = func() {
+			heal()
+			event.Verb = faultHealed
+			m.run.kernel.NewActor(event.Actor).After(0, func() { m.run.kernel.Record(event) })
+		}
 	})
 }
 
@@ -111,7 +118,7 @@ func (m *machines) Remove(name string) {
 
 func (m *machines) counts() NodeCounts {
 	counts := NodeCounts{Total: len(m.run.view.List(kube.Nodes.GroupKind, "")), Drained: len(m.drained), Replaced: len(m.removed)}
-	if m.run.scenario.Cluster.Nodes != ReplaceNodes {
+	if m.run.scenario.Cluster.Nodes != ReplaceNodes || m.run.poolsReplaced() {
 		counts.Rebooted = len(m.rebooted)
 	}
 	return counts

@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster"
@@ -65,7 +66,14 @@ func (r *run) setUpReleases() error {
 	if len(r.input.releases) == 0 {
 		return nil
 	}
-	assumed, err := openshift.Assume(r.cluster, r.input.releases)
+	var partial []schema.GroupKind
+	if snapshot := r.input.snapshot; snapshot != nil {
+		partial = append(partial, kube.Namespaces.GroupKind)
+		if !snapshot.Collected(kube.CRDs) {
+			partial = append(partial, kube.CRDs)
+		}
+	}
+	assumed, err := openshift.Assume(r.cluster, r.input.releases, partial...)
 	if err != nil {
 		return err
 	}
@@ -121,7 +129,7 @@ func createClusterVersion(c *cluster.Cluster) error {
 
 // adoptCluster gives a cluster that never had a release a version to update from.
 func (r *run) adoptCluster() error {
-	version := r.clusterVersion()
+	version := *r.clusterVersion()
 	if len(version.Status.History) > 0 {
 		return nil
 	}
@@ -130,22 +138,30 @@ func (r *run) adoptCluster() error {
 	version.Status.History = []api.UpdateHistory{{
 		State: api.CompletedUpdate, StartedTime: now, CompletionTime: &now, Version: version.Status.Desired.Version, Image: version.Status.Desired.Image,
 	}}
-	object, err := convert.To(version)
+	object, err := convert.To(&version)
 	if err == nil {
 		_, err = openshift.Send(r.cluster, kube.UpdateStatus, object, "the cluster as it was found")
 	}
 	return err
 }
 
-// clusterVersion returns the stored ClusterVersion, or an empty one.
+type parsedVersion struct {
+	stored *unstructured.Unstructured
+	parsed *api.ClusterVersion
+}
+
+// clusterVersion returns the stored ClusterVersion, or an empty one. It must not be changed.
 func (r *run) clusterVersion() *api.ClusterVersion {
 	stored, exists := r.view.Get(api.ClusterVersionKind.GroupKind(), "", api.ClusterVersionName).(*unstructured.Unstructured)
 	if !exists {
 		return &api.ClusterVersion{}
 	}
-	// What a malformed object has of the right type is all there is to go by.
-	version, _ := convert.From[api.ClusterVersion](stored)
-	return version
+	if r.version.stored != stored {
+		// What a malformed object has of the right type is all there is to go by.
+		r.version.parsed, _ = convert.From[api.ClusterVersion](stored)
+		r.version.stored = stored
+	}
+	return r.version.parsed
 }
 
 func orchestratorCluster(connection *cluster.Connection) orchestrator.Cluster {

@@ -76,20 +76,12 @@ func (v *validator) fault(field string, fault Fault) {
 		v.check(field+".type", fmt.Errorf("%q is not one of %v", fault.Type, slices.Sorted(maps.Keys(faultFields))))
 		return
 	}
-	for _, each := range []struct {
-		name string
-		set  bool
-	}{
-		{"node", fault.Node != ""}, {"namespace", fault.Namespace != ""}, {"labels", len(fault.Labels) > 0},
-		{"image", fault.Image != ""}, {"actor", fault.Actor != ""}, {"kind", fault.Kind != ""}, {"verbs", len(fault.Verbs) > 0},
-		{"percent", fault.Percent != 0}, {"operator", fault.Operator != ""}, {"reason", fault.Reason != ""},
-		{"message", fault.Message != ""}, {"delay", fault.Delay != 0},
-	} {
+	for _, each := range fault.fields() {
 		required := slices.Contains(fields, each.name+"*")
 		switch {
-		case required && !each.set:
+		case required && each.value == "":
 			v.check(field, fmt.Errorf("a fault of type %s needs %s", fault.Type, each.name))
-		case each.set && !required && !slices.Contains(fields, each.name):
+		case each.value != "" && !required && !slices.Contains(fields, each.name):
 			v.check(field+"."+each.name, fmt.Errorf("a fault of type %s has only %s and for",
 				fault.Type, strings.ReplaceAll(strings.Join(fields, ", "), "*", "")))
 		}

@@ -49,7 +49,7 @@ func (c *census) requested(exchange kube.Exchange) {
 	if pod, ok := exchange.Before.(*corev1.Pod); ok && exchange.Verb == kube.Evict && exchange.Event.Code != http.StatusServiceUnavailable {
 		if w := c.of(pod); w != nil {
 			c.readTroubles()
-			w.waits = with(w.waits, exchange.Event.Note)
+			w.waits = with(w.waits, exchange.Err.Error())
 		}
 	}
 	if exchange.Verb == kube.Create && exchange.Object != nil {

@@ -35,23 +35,33 @@ func DefineOwnKinds(cluster Cluster) error {
 
 // Assume creates the namespaces and kinds that a release uses and does not
 // define, unless the cluster has them or an earlier release defines them.
-func Assume(cluster Cluster, releases []*payload.Release) (Assumed, error) {
+//
+// Partial lists those of the two kinds of definition that the cluster may have
+// more of than it shows. These are also assumed where a release uses one before
+// defining it, as the release that made the cluster will have defined it too.
+func Assume(cluster Cluster, releases []*payload.Release, partial ...schema.GroupKind) (Assumed, error) {
 	var assumed Assumed
 	var missing []openDefinition
 	namespaces, kinds := map[string]bool{"": true}, map[schema.GroupKind]bool{}
 	for _, definition := range cluster.View().List(kube.CRDs, "") {
 		kinds[definedKind(definition.(*unstructured.Unstructured))] = true
 	}
+	learn := func(from *payload.Manifest) {
+		switch kube.KindOf(from.Object) {
+		case kube.Namespaces.GroupKind:
+			namespaces[from.Key.Name] = true
+		case kube.CRDs:
+			kinds[definedKind(from.Object)] = true
+		}
+	}
 	for _, release := range releases {
 		for _, each := range release.Manifests {
-			switch kube.KindOf(each.Object) {
-			case kube.Namespaces.GroupKind:
-				namespaces[each.Key.Name] = true
-			case kube.CRDs:
-				kinds[definedKind(each.Object)] = true
+			if !slices.Contains(partial, kube.KindOf(each.Object)) {
+				learn(each)
 			}
 		}
 		for _, each := range release.Manifests {
+			learn(each)
 			if name := each.Key.Namespace; !namespaces[name] && !removes(each) && kube.Namespaces.Get(cluster.View(), "", name) == nil {
 				if err := createNamespace(cluster, name); err != nil {
 					return assumed, fmt.Errorf("%s: %w", each.File, err)
