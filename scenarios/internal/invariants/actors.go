@@ -12,11 +12,16 @@ import (
 // anything but the scenario, an operator or a part of the cluster.
 func orchestrates(actor string) bool {
 	switch actor {
-	case "admin", "setup", "fault", "kubelet", "scheduler", "garbage-collector", "api-server", "referee":
+	case "admin", "setup", "fault", "kubelet", "scheduler", "garbage-collector", "api-server", "referee", "clusterrole-aggregator",
+		"node-controller", "volume-controller", "deployment-controller", "replicaset-controller", "statefulset-controller",
+		"daemonset-controller", "job-controller", "disruption-controller", "endpoints-controller", "namespace-controller":
 		return false
 	}
-	return !strings.HasSuffix(actor, "-controller") && !strings.HasPrefix(actor, "operator/")
+	return !strings.HasPrefix(actor, "operator/")
 }
+
+// Reserved reports whether an orchestrator of that name would be taken for something else.
+func Reserved(actor string) bool { return !orchestrates(actor) }
 
 // The faults that make a component act on old news, and those that also keep it
 // from acting or reporting.
@@ -37,7 +42,11 @@ type faultLog struct {
 }
 
 // disturbed reports whether a fault of one of the types was in force at any time since then.
+// A control plane with no ready node counts as an API outage.
 func (p *Panel) disturbed(since time.Duration, types []string) bool {
+	if p.nodes.headless.since(since) && slices.Contains(types, "api-outage") {
+		return true
+	}
 	log := &p.faultLog
 	if log.inForce == nil {
 		log.inForce, log.healed = map[string]int{}, map[string]time.Duration{}

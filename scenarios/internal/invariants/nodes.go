@@ -15,6 +15,9 @@ import (
 type nodeLog struct {
 	*Panel
 	byName map[string]*nodeState
+	// controlPlane counts the ready control-plane nodes, and headless is when it lost the last.
+	controlPlane int
+	headless     spell
 }
 
 type nodeState struct {
@@ -37,6 +40,9 @@ type eviction struct {
 
 func newNodeLog(p *Panel) *nodeLog {
 	n := &nodeLog{Panel: p, byName: map[string]*nodeState{}}
+	for _, node := range kube.Nodes.List(p.in.View, "") {
+		n.controlPlane += readyControlPlane(node)
+	}
 	p.in.View.Watch(kube.Nodes.GroupKind, n.changed)
 	p.in.Observe(n.requested)
 	return n
@@ -54,6 +60,10 @@ func (n *nodeLog) state(name string) *nodeState {
 func (n *nodeLog) changed(change kube.Change) {
 	old, _ := change.Old.(*corev1.Node)
 	node, _ := change.New.(*corev1.Node)
+	if gained := readyControlPlane(node) - readyControlPlane(old); gained != 0 {
+		n.controlPlane += gained
+		n.headless.set(n.controlPlane == 0, n.now())
+	}
 	state := n.state(change.Latest().GetName())
 	if node == nil {
 		state.evictions, state.byPod = nil, nil
@@ -76,6 +86,19 @@ func (n *nodeLog) changed(change kube.Change) {
 			return c.Type == corev1.NodeReady && strings.Contains(c.Message, "node is shutting down")
 		})
 	}
+}
+
+// readyControlPlane is 1 for a ready node of the control plane, and else 0.
+func readyControlPlane(node *corev1.Node) int {
+	if node == nil || !kube.NodeReady(node) {
+		return 0
+	}
+	for _, role := range [...]string{"node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"} {
+		if _, has := node.Labels[role]; has {
+			return 1
+		}
+	}
+	return 0
 }
 
 func (n *nodeLog) requested(exchange kube.Exchange) {

@@ -200,6 +200,21 @@ var _ = Describe("honest-status", func() {
 		Expect(s.violations(invariant.Completed)).To(dishonest("ClusterOperator/etcd has been unavailable"))
 	})
 
+	It("asks for no report while the only control-plane node is down", func() {
+		s.create(parse(`{apiVersion: v1, kind: Node, metadata: {name: master-0, labels: {node-role.kubernetes.io/master: ""}}}`))
+		ready := func(status string) {
+			patch := `status: {conditions: [{type: Ready, status: "` + status + `"}]}`
+			Expect(s.send("kubelet", s.patchRequest(kube.PatchStatus, kube.Nodes.GroupKind, "", "master-0", patch))).To(Succeed())
+		}
+		ready("True")
+		s.operatorIs("Available", "False")
+		ready("False")
+		s.wait(time.Hour)
+		ready("True")
+		s.operatorIs("Available", "True")
+		Expect(s.violations(invariant.Completed)).To(BeEmpty())
+	})
+
 	DescribeTable("wants a write that is long refused to be named", func(message string, violations int) {
 		s.reports("1.1.1")
 		s.says("Failing", "True", message)

@@ -162,6 +162,8 @@ var _ = Describe("update-finishes", func() {
 	It("follows a refusal to the pod that cannot be scheduled", func() {
 		result := play(workers(2, deployment("web", 2, on("worker-0")), budget("web", "web", "minAvailable: 1")), updateNodes)
 		Expect(only(result.Violations, "update-finishes")).To(about("update-finishes", web, "would violate the pod's disruption budget", "cannot be scheduled", "were unschedulable"))
+		f := only(result.Violations, "recovers")
+		Expect(f.From).To(BeNumerically("~", result.StartSeconds, 60), "the removals that find further blockers must not move it")
 		Expect(result.Workloads[0].Waits).To(ContainElement(HavePrefix("Cannot evict pod")))
 	})
 
