@@ -1,41 +1,60 @@
 package reports
 
 import (
-	"encoding/json"
+	"cmp"
 	"io"
 	"slices"
 
 	"github.com/upsim/upsim/internal/build"
+	"github.com/upsim/upsim/reports/internal/redact"
 	"github.com/upsim/upsim/scenarios"
 )
 
-// results is the JSON document of kind Results.
-type results struct {
-	APIVersion string              `json:"apiVersion"`
-	Kind       string              `json:"kind"`
-	Build      string              `json:"build"`
-	Verdict    scenarios.Verdict   `json:"verdict"`
-	Runs       []*scenarios.Result `json:"runs"`
+// Results are runs that are reported together. Runs of one scenario and variant
+// are summed up as its seeds.
+type Results struct {
+	// Runs are reported in this order.
+	Runs []*scenarios.Result
+
+	// build made the runs. It is empty for this build.
+	build string
 }
 
-// WriteJSON writes runs as a document of kind Results.
-func WriteJSON(w io.Writer, runs []*scenarios.Result) error {
-	return writeDocument(w, results{APIVersion: scenarios.APIVersion, Kind: "Results", Build: build.Version(), Verdict: Verdict(runs), Runs: runs})
+// resultsDocument is the JSON document of kind Results.
+type resultsDocument struct {
+	header
+	Build   string              `json:"build"`
+	Verdict scenarios.Verdict   `json:"verdict"`
+	Runs    []*scenarios.Result `json:"runs"`
 }
 
 // Verdict is the worst verdict of the runs.
-func Verdict(runs []*scenarios.Result) scenarios.Verdict {
+func (r *Results) Verdict() scenarios.Verdict { return worstVerdict(r.Runs) }
+
+// WriteJSON writes a document of kind Results.
+func (r *Results) WriteJSON(w io.Writer) error {
+	document := resultsDocument{header: headerOf("Results"), Build: r.builtBy(), Verdict: r.Verdict(), Runs: make([]*scenarios.Result, len(r.Runs))}
+	for i, run := range r.Runs {
+		document.Runs[i] = shown(run)
+	}
+	return writeDocument(w, document)
+}
+
+func (r *Results) builtBy() string { return cmp.Or(r.build, build.Version()) }
+
+// shown is a run as it may be shown. Its reason is the cluster's own words,
+// which can quote an object that was refused.
+func shown(run *scenarios.Result) *scenarios.Result {
+	copied := *run
+	copied.Reason = redact.Message(run.Reason)
+	return &copied
+}
+
+func worstVerdict(runs []*scenarios.Result) scenarios.Verdict {
 	for _, verdict := range []scenarios.Verdict{scenarios.Failed, scenarios.Inconclusive} {
 		if slices.ContainsFunc(runs, func(run *scenarios.Result) bool { return run.Verdict == verdict }) {
 			return verdict
 		}
 	}
 	return scenarios.Passed
-}
-
-func writeDocument(w io.Writer, document any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
 }

@@ -45,7 +45,7 @@ func (r *run) startDirector() {
 				return
 			}
 		}
-		r.startJudging()
+		r.handOver()
 		d.done = true
 		r.changed.Notify()
 	})
@@ -75,7 +75,7 @@ func (r *run) direct(step Step, judged bool) error {
 		}
 	}
 	if judged && !step.updates() {
-		r.startJudging()
+		r.handOver()
 	}
 	if step.AfterUpdate {
 		for r.standing() != invariant.Completed {
@@ -107,7 +107,7 @@ func (r *run) direct(step Step, judged bool) error {
 	}
 	r.sleep(time.Duration(step.After))
 	if judged {
-		r.startJudging()
+		r.handOver()
 	}
 	return r.take(step)
 }
@@ -151,6 +151,7 @@ func (r *run) awaitCondition(source string, deadline time.Duration) error {
 func (r *run) awaitRequest(match RequestMatch, deadline time.Duration, then func()) bool {
 	var signal sim.Signal
 	left := max(match.Count, 1)
+	match.Actor = r.inPlaceOf(match.Actor)
 	r.director.onRequest = func(exchange kube.Exchange) {
 		if !fits(match.Actor, exchange.Event.Actor) || !fits(match.Verb, string(exchange.Verb)) || !fits(match.Kind, exchange.Kind.Kind) {
 			return

@@ -68,6 +68,10 @@ func (p *process) launch(kernel *sim.Kernel) {
 }
 
 func (r *run) startPools() {
+	if r.poolsReplaced() {
+		r.agent.MarkNodes()
+		return
+	}
 	r.processes.pools.begin(r.kernel, func(actor *sim.Actor) {
 		connection := r.cluster.Connect(actor)
 		nodes.Start(actor,
@@ -128,11 +132,15 @@ func (r *run) releaseWithImage(image string) *payload.Release {
 }
 
 func (r *run) restartable() []string {
-	return append([]string{orchestratorActor, poolsActor}, r.cluster.Components()...)
+	return slices.Concat([]string{orchestratorActor, poolsActor}, r.guestNames(), r.cluster.Components())
 }
 
 func (r *run) restart(name string, downtime time.Duration) error {
-	for _, p := range []*process{&r.processes.orchestrator, &r.processes.pools} {
+	all := []*process{&r.processes.orchestrator, &r.processes.pools}
+	for _, g := range r.guests {
+		all = append(all, &g.process)
+	}
+	for _, p := range all {
 		if p.name == name {
 			p.stop(r.kernel)
 			r.kernel.NewActor("fault").After(downtime, func() { p.resume(r.kernel) })

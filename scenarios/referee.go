@@ -40,7 +40,8 @@ func (r *run) referee() {
 	r.startJudging()
 	r.panel.End(r.result.Outcome, crash)
 	r.recordEnd(crash)
-	if r.result.Outcome == invariant.Stuck {
+	r.recordCommand()
+	if r.result.Outcome == invariant.Stuck && !r.served() {
 		r.findFurtherBlockers()
 	}
 	r.result.VirtualSeconds = seconds(r.kernel.Elapsed())
@@ -82,6 +83,8 @@ func (r *run) awaitOutcome() invariant.Outcome {
 	for {
 		outcome := r.standing()
 		switch {
+		case r.serving.open:
+			r.changed.Wait(r.kernel, sim.Forever)
 		case outcome != "" && r.director.finished() && !r.faults.healing():
 			return outcome
 		case r.progress.Idle() < stuckAfter:
@@ -96,6 +99,9 @@ func (r *run) awaitOutcome() invariant.Outcome {
 
 // standing is Completed or Blocked if that is how things stand, and else empty.
 func (r *run) standing() invariant.Outcome {
+	if r.owesNothing() && r.panel != nil {
+		return invariant.Completed
+	}
 	if r.requested != nil {
 		version := r.clusterVersion()
 		history := version.Status.History

@@ -15,7 +15,7 @@ func (r *run) backendName() string {
 
 func (r *run) replayCommand() string {
 	argument := r.scenario.source.argument()
-	if argument == "" {
+	if argument == "" || r.served() || len(r.guests) > 0 {
 		return ""
 	}
 	words := []string{"upsim", "run", argument}

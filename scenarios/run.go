@@ -30,6 +30,8 @@ type Options struct {
 	Backend cluster.Backend
 	// Invariants are checked besides the built-in ones.
 	Invariants []invariant.Invariant
+	// Controllers run beside the orchestrator and the node pools, or in their place.
+	Controllers []Controller
 	// Cache saves reading the same releases and dumps for each of many runs.
 	Cache *Cache
 	// OnRequest is called after each write request, from the empty cluster on.
@@ -39,6 +41,8 @@ type Options struct {
 
 	// edits are made before the update, to try advice.
 	edits []invariant.Edit
+	// server is set by [Serve].
+	server Server
 }
 
 // run is the state of one run.
@@ -58,9 +62,13 @@ type run struct {
 	director  director
 	faults    faults
 	panel     *invariants.Panel
+	guests    []*guest
+	agent     *openshift.Agent
+	serving   serving
 
 	// installed and requested are nil until a step names a release.
 	installed, requested *payload.Release
+	version              parsedVersion
 	// changed is notified when the outcome may have.
 	changed sim.Signal
 	result  Result
@@ -88,9 +96,8 @@ func Run(scenario *Scenario, options Options) (*Result, error) {
 	resolved.Allow = slices.Concat(resolved.Allow, options.Allow)
 	options.Cache = cmp.Or(options.Cache, &Cache{})
 
-	r := &run{scenario: resolved, options: options, unmodelled: map[string]bool{}}
-	r.processes.orchestrator.name, r.processes.pools.name = orchestratorActor, poolsActor
-	if err := r.checkNames(); err != nil {
+	r := &run{scenario: resolved, options: options}
+	if err := cmp.Or(r.prepare(), r.checkNames()); err != nil {
 		return nil, err
 	}
 	if r.input, err = readInput(resolved, options.Cache); err != nil {
@@ -99,15 +106,24 @@ func Run(scenario *Scenario, options Options) (*Result, error) {
 	if err := r.simulate(); err != nil {
 		return nil, err
 	}
+	if len(r.guests) > 0 {
+		if err := r.checkRepeats(); err != nil {
+			return nil, err
+		}
+	}
 	r.giveVerdict()
 	result := r.result
 	return &result, nil
 }
 
+func (r *run) prepare() error {
+	r.unmodelled, r.serving.server = map[string]bool{}, r.options.server
+	r.processes.orchestrator.name, r.processes.pools.name = orchestratorActor, poolsActor
+	return r.admitControllers()
+}
+
 func (r *run) simulate() (err error) {
-	r.kernel = sim.New(sim.Options{
-		Seed: r.scenario.Seed, Start: r.input.startDate(), SpinBudget: r.input.spinBudget(), OnEvent: r.onEvent,
-	})
+	r.kernel = sim.New(r.clockOptions())
 	defer r.kernel.Close()
 
 	timings := r.scenario.Cluster.Timings
@@ -132,6 +148,7 @@ func (r *run) simulate() (err error) {
 	if err := r.setUp(); err != nil {
 		return cmp.Or(r.cluster.Err(), err)
 	}
+	r.startGuests()
 	r.startDirector()
 	r.referee()
 	return cmp.Or(r.cluster.Err(), r.err)
@@ -140,6 +157,9 @@ func (r *run) simulate() (err error) {
 func (r *run) onEvent(event sim.Event) {
 	if r.machines != nil {
 		r.machines.onEvent(event)
+	}
+	if r.agent != nil && event.Verb == "Booted" {
+		r.agent.Booted(event.Key.Name)
 	}
 	if r.options.OnEvent != nil {
 		r.options.OnEvent(event)

@@ -102,6 +102,9 @@ func (r *run) giveVerdict() {
 		result.To = r.requested.Version
 	}
 	result.Checked, result.Workloads = report.Checked, report.Workloads
+	if r.owesNothing() {
+		result.Checked["update-finishes"] = 0
+	}
 	result.Violations = append(report.Violations, result.Violations...)
 	result.Warnings = append(report.Warnings, result.Warnings...)
 

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
-	"sync/atomic"
+	"math"
+	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/upsim/upsim/cluster"
+	"github.com/upsim/upsim/cluster/live"
+	"github.com/upsim/upsim/internal/shell"
 	"github.com/upsim/upsim/reports"
 	"github.com/upsim/upsim/scenarios"
 )
@@ -18,78 +21,137 @@ const mostSeeds = 100_000
 
 // batchFlags say how often and where scenarios run, and how that is reported.
 type batchFlags struct {
-	seed            uint64
-	seeds           int
-	backend, output string
-	cache           scenarios.Cache
+	seed    uint64
+	seeds   int
+	backend choice
+	output  *choice
+	verbose bool
+	cache   scenarios.Cache
 }
 
+// job is one run to be made.
 type job struct {
 	scenario *scenarios.Scenario
 	options  scenarios.Options
+	// words give the scenario to `upsim run`.
+	words []string
 }
 
 func (f *batchFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.Uint64Var(&f.seed, "seed", 0, "the first seed, `N` (default: the scenario's, or 1)")
 	flags.IntVar(&f.seeds, "seeds", 1, "run `N` seeds")
-	flags.StringVar(&f.backend, "backend", "memory", "what decides API requests: memory or envtest")
-	flags.StringVarP(&f.output, "output", "o", "text", "`FORMAT`: text or json")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print each event as it happens, to standard error")
+	f.backend.register(command, "backend", "", "`WHAT` decides API requests", "memory", "envtest")
+	f.output = outputFlag(command, "text", "json", "junit")
 }
 
-func (f *batchFlags) jobs(command *cobra.Command, scenario *scenarios.Scenario, variants []string, options scenarios.Options) ([]job, error) {
-	if command.Flags().Changed("seed") && f.seed == 0 {
+func (f *batchFlags) jobs(command *cobra.Command, scenario *scenarios.Scenario, words, variants []string, options scenarios.Options) ([]job, error) {
+	first := cmp.Or(f.seed, scenario.Seed, 1)
+	switch {
+	case command.Flags().Changed("seed") && f.seed == 0:
 		return nil, errors.New("--seed must be at least 1")
-	}
-	if f.seeds < 1 || f.seeds > mostSeeds {
+	case f.seeds < 1 || f.seeds > mostSeeds:
 		return nil, fmt.Errorf("--seeds must be from 1 to %d; `upsim fuzz` is for more", mostSeeds)
+	case uint64(f.seeds-1) > math.MaxUint64-first:
+		return nil, fmt.Errorf("there are not %d seeds from %d on: give a smaller --seed", f.seeds, first)
 	}
 	options.Cache = &f.cache
 	var jobs []job
 	for _, options.Variant = range variants {
 		for i := range f.seeds {
-			options.Seed = cmp.Or(f.seed, scenario.Seed, 1) + uint64(i)
-			jobs = append(jobs, job{scenario, options})
+			options.Seed = first + uint64(i)
+			jobs = append(jobs, job{scenario, options, words})
 		}
 	}
 	return jobs, nil
 }
 
-// runAll uses every core. Its error is that of the first job that has one.
-func runAll(jobs []job) ([]*scenarios.Result, error) {
-	runs, errs := make([]*scenarios.Result, len(jobs)), make([]error, len(jobs))
-	var failed atomic.Bool
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := 0; i < len(jobs) && !failed.Load(); i++ {
-		group.Go(func() error {
-			errs[i] = guarded(func() (err error) {
-				runs[i], err = scenarios.Run(jobs[i].scenario, jobs[i].options)
-				return err
-			})
-			if errs[i] != nil {
-				failed.Store(true)
-			} else if len(jobs) > 1 {
-				runs[i].Objects, runs[i].Trace = nil, nil
-			}
-			return errs[i]
-		})
+// replay is the command that runs this job alone.
+func (j job) replay() string {
+	o := j.options
+	words := slices.Concat([]string{"upsim", "run"}, j.words, flagWords("--variant", o.Variant),
+		flagWords("--seed", strconv.FormatUint(o.Seed, 10)), flagWords("--defect", o.Defects...), flagWords("--allow", o.Allow...))
+	if o.Strict {
+		words = append(words, "--strict")
 	}
-	if group.Wait() != nil {
-		return nil, cmp.Or(errs...)
+	if o.Backend != nil {
+		words = append(words, "--backend", o.Backend.Name())
 	}
-	return runs, nil
+	return shell.Join(words...)
 }
 
-func (f *batchFlags) report(command *cobra.Command, runs []*scenarios.Result) error {
-	write := reports.WriteText
-	if f.output == "json" {
-		write = reports.WriteJSON
+func (f *batchFlags) run(command *cobra.Command, jobs []job) (*reports.Results, error) {
+	var backend cluster.Backend
+	if f.backend.value == "envtest" {
+		var err error
+		if backend, err = live.Envtest(live.Options{Progress: command.ErrOrStderr()}); err != nil {
+			return nil, err
+		}
 	}
-	if err := write(command.OutOrStdout(), runs); err != nil {
+	for i := range jobs {
+		jobs[i].options.Backend = backend
+	}
+	runs, err := runAll(jobs, command.ErrOrStderr(), f.verbose)
+	if err != nil {
+		return nil, err
+	}
+	return &reports.Results{Runs: runs}, tryFixes(jobs, runs)
+}
+
+// tryFixes rehearses the advice for a dump, on each variant's first failing seed.
+func tryFixes(jobs []job, runs []*scenarios.Result) error {
+	for _, seeds := range seedRanges(jobs) {
+		failed := slices.IndexFunc(runs[seeds.first:seeds.end], func(run *scenarios.Result) bool { return run.Verdict == scenarios.Failed })
+		if failed < 0 {
+			continue
+		}
+		job, run := jobs[seeds.first+failed], runs[seeds.first+failed]
+		resolved, err := job.scenario.Resolve(job.options.Variant)
+		if err == nil && resolved.Cluster.Snapshot != "" {
+			err = scenarios.TryFixes(job.scenario, job.options, run)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// seedRange is the jobs of one variant.
+type seedRange struct{ first, end int }
+
+func seedRanges(jobs []job) []seedRange {
+	var ranges []seedRange
+	for i, job := range jobs {
+		if i == 0 || job.scenario != jobs[i-1].scenario || job.options.Variant != jobs[i-1].options.Variant {
+			ranges = append(ranges, seedRange{first: i})
+		}
+		ranges[len(ranges)-1].end = i + 1
+	}
+	return ranges
+}
+
+func (f *batchFlags) report(command *cobra.Command, results *reports.Results, jobs []job) error {
+	if err := writeResults(command, results, f.output.value); err != nil {
 		return err
 	}
-	switch reports.Verdict(runs) {
+	return statusOf(results.Verdict())
+}
+
+func writeResults(command *cobra.Command, results *reports.Results, format string) error {
+	switch out := command.OutOrStdout(); format {
+	case "json":
+		return results.WriteJSON(out)
+	case "junit":
+		return results.WriteJUnit(out)
+	default:
+		return results.WriteText(out, textOptions(out))
+	}
+}
+
+func statusOf(verdict scenarios.Verdict) error {
+	switch verdict {
 	case scenarios.Failed:
 		return exitUnexpected
 	case scenarios.Inconclusive:

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -13,6 +16,8 @@ import (
 
 	"github.com/upsim/upsim/scenarios"
 )
+
+var nodeUpdates = []string{string(scenarios.RebootNodes), string(scenarios.ReplaceNodes), string(scenarios.LeaveNodes)}
 
 // inputFlags describe a scenario, or change the cluster of a given one.
 type inputFlags struct {
@@ -30,6 +35,7 @@ func (f *inputFlags) register(command *cobra.Command) {
 	flags.BoolVar(&f.force, "force", false, "update whatever the preconditions say")
 	flags.StringVar(&f.nodes, "nodes", "", "`HOW` nodes are updated: reboot (default), replace or none")
 	flags.StringVar(&f.maxUnavailable, "max-unavailable", "", "update `N` nodes, or N%, of each worker pool at once")
+	completeFlag(command, "nodes", func() []string { return nodeUpdates })
 }
 
 func (f *inputFlags) scenario(arguments []string) (scenario *scenarios.Scenario, err error) {
@@ -48,22 +54,58 @@ func (f *inputFlags) scenario(arguments []string) (scenario *scenarios.Scenario,
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]scenarios.NodeUpdate{"", scenarios.RebootNodes, scenarios.ReplaceNodes, scenarios.LeaveNodes}, scenarios.NodeUpdate(f.nodes)) {
-		return nil, fmt.Errorf("--nodes must be reboot, replace or none, not %q", f.nodes)
+	if err := f.validate(); err != nil {
+		return nil, err
 	}
-	f.override(&scenario.Cluster)
+	snapshot := f.cluster
+	if len(arguments) > 0 && snapshot != "" && snapshot != "-" {
+		// Left as it is, the path would be relative to the scenario's file.
+		if snapshot, err = filepath.Abs(snapshot); err != nil {
+			return nil, fmt.Errorf("--cluster: %w", err)
+		}
+	}
+	f.override(&scenario.Cluster, snapshot)
 	for i := range scenario.Variants {
-		f.override(&scenario.Variants[i].Cluster)
+		f.override(&scenario.Variants[i].Cluster, snapshot)
 	}
 	return scenario, nil
 }
 
-func (f *inputFlags) override(cluster *scenarios.Cluster) {
-	cluster.Snapshot = cmp.Or(f.cluster, cluster.Snapshot)
+func (f *inputFlags) validate() error {
+	if f.nodes != "" {
+		if err := oneOf("--nodes", f.nodes, nodeUpdates); err != nil {
+			return err
+		}
+	}
+	digits, percent := strings.CutSuffix(f.maxUnavailable, "%")
+	if count, err := strconv.ParseInt(digits, 10, 32); f.maxUnavailable != "" && (err != nil || count < 1 || percent && count > 100) {
+		return fmt.Errorf("--max-unavailable must be a number of nodes from 1, or from 1%% to 100%%, not %q", f.maxUnavailable)
+	}
+	return nil
+}
+
+func (f *inputFlags) override(cluster *scenarios.Cluster, snapshot string) {
+	cluster.Snapshot = cmp.Or(snapshot, cluster.Snapshot)
 	cluster.Nodes = cmp.Or(scenarios.NodeUpdate(f.nodes), cluster.Nodes)
 	if f.maxUnavailable != "" {
 		cluster.MaxUnavailable = ptr.To(intstr.Parse(f.maxUnavailable))
 	}
+}
+
+// words are the arguments and flags that give the same scenario again.
+func (f *inputFlags) words(arguments []string) []string {
+	var words []string
+	for _, argument := range arguments {
+		if strings.HasPrefix(argument, "-") {
+			argument = "./" + argument
+		}
+		words = append(words, argument)
+	}
+	words = slices.Concat(words, flagWords("--cluster", f.cluster), flagWords("--from", f.from), flagWords("--to", f.to...))
+	if f.force {
+		words = append(words, "--force")
+	}
+	return slices.Concat(words, flagWords("--nodes", f.nodes), flagWords("--max-unavailable", f.maxUnavailable))
 }
 
 func (f *inputFlags) described() *scenarios.Scenario {

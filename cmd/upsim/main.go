@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/upsim/upsim/internal/build"
 )
 
 // exitStatus ends the program once a command has written its own report.
@@ -25,7 +27,7 @@ func main() {
 	if status, reported := errors.AsType[exitStatus](err); reported {
 		os.Exit(int(status))
 	} else if err != nil {
-		fmt.Fprintln(os.Stderr, "upsim:", err)
+		fmt.Fprintln(os.Stderr, "upsim:", printableError(err))
 		os.Exit(int(exitBadInput))
 	}
 }
@@ -51,12 +53,19 @@ tool, 3 if a dump lacks a kind of object that could change the answer.`,
 		Example: `  upsim replay
   upsim run --from releases/4.19 --to releases/4.20
   upsim run --cluster must-gather.tar.gz`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           build.Version(),
+		PersistentPreRunE: refuseEmptyValues,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand())
+	root.AddCommand(runCommand(), replayCommand(), listCommand(), planCommand(), snapshotCommand(), versionCommand())
+	root.AddCommand(fuzzCommand(), fuzzWorkerCommand(), shrinkCommand())
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(upsim completion bash)"
+	}
 	return root
 }

@@ -27,7 +27,8 @@ turn. With no --to, only the nodes are updated.`,
 		Example: `  upsim run --from releases/4.19 --to releases/4.20 --seeds 20
   upsim run --cluster must-gather.tar.gz --max-unavailable 2
   upsim run prometheus-outage --variant as-reported`,
-		Args: cobra.MaximumNArgs(1),
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeScenarioOrFile,
 		RunE: func(command *cobra.Command, arguments []string) error {
 			scenario, err := input.scenario(arguments)
 			if err != nil {
@@ -37,23 +38,23 @@ turn. With no --to, only the nodes are updated.`,
 			if options.Variant != "" {
 				variants = []string{options.Variant}
 			}
-			jobs, err := batch.jobs(command, scenario, variants, options)
+			jobs, err := batch.jobs(command, scenario, input.words(arguments), variants, options)
 			if err != nil {
 				return err
 			}
 			if dumpPath != "" && len(jobs) > 1 {
 				return errors.New("--dump holds one run: give one seed, and a --variant if there are several")
 			}
-			runs, err := runAll(jobs)
+			results, err := batch.run(command, jobs)
 			if err != nil {
 				return err
 			}
 			if dumpPath != "" {
-				if err := writeDump(dumpPath, runs[0].Objects); err != nil {
+				if err := writeDump(dumpPath, results.Runs[0].Objects); err != nil {
 					return err
 				}
 			}
-			return batch.report(command, runs)
+			return batch.report(command, results, jobs)
 		},
 	}
 	input.register(command)
@@ -64,6 +65,9 @@ turn. With no --to, only the nodes are updated.`,
 	flags.StringArrayVar(&options.Allow, "allow", nil, "accept findings of `INVARIANT[=SUBJECT]` (repeatable)")
 	flags.BoolVar(&options.Strict, "strict", false, "fail on warnings")
 	flags.StringVar(&dumpPath, "dump", "", "write the final objects to `FILE`, as a List in JSON")
+	completeFlag(command, "defect", defectNames)
+	completeFlag(command, "allow", allowableNames)
+	_ = command.RegisterFlagCompletionFunc("variant", completeVariant) // fails only on a flag that is not there
 	return command
 }
 

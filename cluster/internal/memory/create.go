@@ -86,7 +86,7 @@ func prepare(r *backend.Request, object kube.Object) {
 	case *appsv1.DaemonSet:
 		countTemplates(object, nil)
 	case *batchv1.Job:
-		generateSelector(object)
+		generateSelector(r, object)
 	default:
 		prepareLoose(r, object, nil)
 	}
@@ -119,7 +119,7 @@ func (d *decider) restore(r *backend.Request) ([]kube.Change, error) {
 		countTemplates(next, nil)
 	case *batchv1.Job:
 		if next.Spec.Selector == nil {
-			generateSelector(next)
+			generateSelector(r, next)
 		}
 	}
 	if r.Kind == kube.CRDs {
@@ -153,7 +153,7 @@ func countTemplates(set, old *appsv1.DaemonSet) {
 	}
 }
 
-func generateSelector(job *batchv1.Job) {
+func generateSelector(r *backend.Request, job *batchv1.Job) {
 	if job.Spec.ManualSelector != nil && *job.Spec.ManualSelector {
 		return
 	}
@@ -165,7 +165,7 @@ func generateSelector(job *batchv1.Job) {
 			template.Labels = with(template.Labels, label[0], label[1])
 		}
 	}
-	if len(job.Labels) == 0 {
+	if len(r.Object.GetLabels()) == 0 {
 		job.Labels = template.Labels
 	}
 	selector := ptr.Deref(job.Spec.Selector, metav1.LabelSelector{})

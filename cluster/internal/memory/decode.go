@@ -56,16 +56,18 @@ func decodeBySchema(kind *kinds.Kind, body map[string]any) (kube.Object, error) 
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects.Map(body, "metadata"), &metadata); err != nil {
 		return nil, err
 	}
+	var err error
 	content := objects.CopyJSON(body).(map[string]any)
 	switch {
 	case kind.Custom():
 		conform(content, kind.Schema, true)
 	case kind.GroupKind() == kube.CRDs:
-		fillDefinition(content)
+		if content, err = decodeDefinition(content); err != nil {
+			return nil, err
+		}
 	default:
 		fill(objects.Map(content, "spec", "service"), "port", int64(443))
 	}
-	var err error
 	content["metadata"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata)
 	content["apiVersion"] = kind.Group + "/" + kind.Stored
 	return &unstructured.Unstructured{Object: content}, err

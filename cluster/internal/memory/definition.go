@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -16,15 +18,25 @@ import (
 
 const cleanupFinalizer = "customresourcecleanup.apiextensions.k8s.io"
 
-func fillDefinition(crd map[string]any) {
-	spec, names := objects.Map(crd, "spec"), objects.Map(crd, "spec", "names")
-	fill(names, "singular", strings.ToLower(objects.String(names, "kind")))
-	fill(names, "listKind", objects.String(names, "kind")+"List")
-	fill(spec, "conversion", map[string]any{"strategy": "None"})
-	fill(objects.Map(spec, "conversion", "webhook", "clientConfig", "service"), "port", int64(443))
-	if spec["preserveUnknownFields"] == false {
-		delete(spec, "preserveUnknownFields")
+// decodeDefinition takes all of a CRD but its schemas through its Go type.
+func decodeDefinition(content map[string]any) (map[string]any, error) {
+	var schemas []any
+	for _, version := range objects.Maps(content, "spec", "versions") {
+		schemas = append(schemas, version["schema"])
+		delete(version, "schema")
 	}
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &crd); err != nil {
+		return nil, err
+	}
+	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&crd)
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&crd)
+	for i, version := range objects.Maps(content, "spec", "versions") {
+		if i < len(schemas) && schemas[i] != nil {
+			version["schema"] = schemas[i]
+		}
+	}
+	return content, err
 }
 
 // prepareLoose gives an unstructured object the status that the server would.

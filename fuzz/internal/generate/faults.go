@@ -1,6 +1,11 @@
 package generate
 
 import (
+	"cmp"
+
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
 	"github.com/upsim/upsim/scenarios"
 )
 
@@ -34,8 +39,26 @@ var watched = []reader{
 	{"garbage-collector", []string{"Pod"}},
 }
 
+func readers(controllers []scenarios.Controller) (all []reader) {
+	for _, controller := range controllers {
+		own := reader{actor: controller.Name}
+		for _, watch := range controller.Watches {
+			// The run reports a watch that has no kind.
+			if kind, err := apiutil.GVKForObject(watch.Object, cmp.Or(controller.Scheme, scheme.Scheme)); err == nil {
+				own.kinds = append(own.kinds, kind.Kind)
+			}
+		}
+		all = append(all, own)
+	}
+	return all
+}
+
 // component favours the first of the watched, which do most in an update.
 func (s source) component() (actor string, kinds []string) {
+	if len(s.guests) > 0 && s.half() {
+		guest := pick(s, s.guests...)
+		return guest.actor, guest.kinds
+	}
 	chosen := pick(s, watched[:pick(s, 3, len(watched))]...)
 	return chosen.actor, chosen.kinds
 }

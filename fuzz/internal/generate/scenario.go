@@ -10,8 +10,8 @@ import (
 )
 
 // Scenario draws a whole scenario.
-func Scenario(t *rapid.T) *scenarios.Scenario {
-	s := source{t}
+func Scenario(t *rapid.T, controllers ...scenarios.Controller) *scenarios.Scenario {
+	s := source{t, readers(controllers)}
 	p := &plot{source: s, topology: s.topology()}
 	p.workloads, p.chain = s.workloads(p.topology), s.releases()
 	p.draw()
@@ -31,8 +31,8 @@ func Scenario(t *rapid.T) *scenarios.Scenario {
 
 // Variation draws a resolved scenario again with another seed, other timings,
 // and faults that may delay its update but take nothing down.
-func Variation(t *rapid.T, base *scenarios.Scenario) *scenarios.Scenario {
-	s := source{t}
+func Variation(t *rapid.T, base *scenarios.Scenario, controllers ...scenarios.Controller) *scenarios.Scenario {
+	s := source{t, readers(controllers)}
 	varied := *base
 	varied.Seed = s.seed()
 	own, drawn := base.Cluster.Timings, s.timings()

@@ -28,6 +28,9 @@ const patience = 2 * time.Minute
 
 var apiServices = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 
+// restamped has the kinds whose updates, too, can take something from the server's clock or allocators.
+var restamped = map[schema.GroupKind]bool{kube.Services.GroupKind: true, kube.Volumes.GroupKind: true, kube.CRDs: true}
+
 type mirror struct {
 	backend.State
 	plane     *plane.Plane
@@ -168,7 +171,7 @@ func (m *mirror) outcome(r *backend.Request, old kube.Object, answer *answer) (c
 	if err := m.restamp(r, change, answer); err != nil {
 		return change, err
 	}
-	if (old == nil || indirect || answer.rehearsed || r.Kind == kube.Volumes.GroupKind) && !same(old, change.New) {
+	if (old == nil || indirect || restamped[r.Kind]) && !same(old, change.New) {
 		err = m.put(change.New)
 	}
 	return change, err

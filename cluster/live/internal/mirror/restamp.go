@@ -78,7 +78,7 @@ func (m *mirror) restamp(r *backend.Request, change kube.Change, a *answer) erro
 	case *corev1.PersistentVolume:
 		toVirtual(next.Status.LastPhaseTransitionTime)
 	case *corev1.Service:
-		if a.rehearsed {
+		if r.Verb != kube.Delete {
 			return m.readdress(r, next, a.sent)
 		}
 	}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/upsim/upsim/fuzz"
+	"github.com/upsim/upsim/scenarios"
+)
+
+func shrinkCommand() *cobra.Command {
+	var options scenarios.Options
+	var out string
+	command := &cobra.Command{
+		Use:   "shrink SCENARIO",
+		Short: "Find the smallest scenario that fails the same way",
+		Long: `Take steps, objects and fields out of a failing scenario for as long as it fails the same
+way, and print what is left. The result carries its seed and defects.
+
+Without --variant, the first variant that fails is taken. If none does, a violation
+that the scenario expects counts as its failure.`,
+		Example: `  upsim shrink incident.yaml --seed 17 --out small.yaml
+  upsim shrink prometheus-outage --variant as-reported`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			if command.Flags().Changed("seed") && options.Seed == 0 {
+				return errors.New("--seed must be at least 1")
+			}
+			if sameFile(arguments[0], out) {
+				return errors.New("--out would replace the scenario itself: choose another file")
+			}
+			scenario, err := findScenario(arguments[0])
+			if err != nil {
+				return err
+			}
+			file, err := shrunkFile(scenario, options)
+			if err != nil {
+				return fmt.Errorf("cannot shrink %s: %w", arguments[0], err)
+			}
+			if out == "" {
+				_, err = command.OutOrStdout().Write(file)
+			} else if err = os.WriteFile(out, file, 0o600); err == nil {
+				fmt.Fprintf(command.ErrOrStderr(), "Wrote %d lines to %q.\n", bytes.Count(file, []byte("\n")), out)
+			}
+			return err
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.Variant, "variant", "", "shrink this `NAME`d variant of the scenario")
+	flags.Uint64Var(&options.Seed, "seed", 0, "the seed, `N`, with which it fails (default: the scenario's, or 1)")
+	flags.StringArrayVar(&options.Defects, "defect", nil, "put the known bug `NAME` back (repeatable)")
+	flags.StringArrayVar(&options.Allow, "allow", nil, "accept findings of `INVARIANT[=SUBJECT]` (repeatable)")
+	flags.StringVar(&out, "out", "", "write the result to `FILE`, not to standard output")
+	return command
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+func shrunkFile(scenario *scenarios.Scenario, options scenarios.Options) ([]byte, error) {
+	variants := scenario.VariantNames()
+	if options.Variant != "" {
+		variants = []string{options.Variant}
+	}
+	var candidates, expectingNothing []*scenarios.Scenario
+	for _, variant := range variants {
+		resolved, err := scenario.Resolve(variant)
+		if err != nil {
+			return nil, err
+		}
+		candidates = append(candidates, resolved)
+		if bare := *resolved; len(bare.Expect.Violations) > 0 {
+			bare.Expect = scenarios.Expect{}
+			expectingNothing = append(expectingNothing, &bare)
+		}
+	}
+	options.Variant, options.Cache = "", &scenarios.Cache{}
+	for _, candidate := range slices.Concat(candidates, expectingNothing) {
+		shrunk, err := fuzz.Shrink(candidate, options)
+		if err == nil {
+			return failingFile(shrunk, options.Cache)
+		} else if !errors.Is(err, fuzz.ErrNoFailure) {
+			return nil, err
+		}
+	}
+	return nil, fuzz.ErrNoFailure
+}
+
+// failingFile is the scenario's file, described by how it fails once it is read again.
+func failingFile(scenario *scenarios.Scenario, cache *scenarios.Cache) ([]byte, error) {
+	file, err := scenario.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	if scenario, err = scenarios.Parse("shrunk scenario", file); err != nil {
+		return nil, err
+	}
+	result, err := scenarios.Run(scenario, scenarios.Options{Cache: cache})
+	if err != nil {
+		return nil, err
+	}
+	failures := fuzz.Failures(scenario, result)
+	if len(failures) == 0 {
+		return nil, errors.New("the shrunk scenario no longer fails once it is read from its file")
+	}
+	scenario.Description = fmt.Sprintf("Fails %s %s: %s", failures[0].Invariant, failures[0].Subject, failures[0].Message)
+	return scenario.Marshal()
+}

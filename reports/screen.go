@@ -1,0 +1,118 @@
+package reports
+
+import (
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	"github.com/upsim/upsim/scenarios"
+)
+
+// TextOptions describe a terminal. The zero value suits a file or a pipe.
+type TextOptions struct {
+	// Color turns colour on. It is never the only signal.
+	Color bool
+	// Width is the column at which prose is wrapped, unless it is zero.
+	Width int
+}
+
+// style is the parameter of a terminal's escape sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "1;31"
+	green  style = "1;32"
+	yellow style = "1;33"
+)
+
+func styleOf(verdict scenarios.Verdict) style {
+	switch verdict {
+	case scenarios.Passed:
+		return green
+	case scenarios.Inconclusive:
+		return yellow
+	}
+	return red
+}
+
+// screen gathers text for a terminal. All that it is given is made printable.
+type screen struct {
+	TextOptions
+	text strings.Builder
+}
+
+func (s *screen) flush(w io.Writer) error {
+	_, err := io.WriteString(w, s.text.String())
+	return err
+}
+
+func (s *screen) blank() { s.text.WriteByte('\n') }
+
+func (s *screen) styled(look style, text string) string {
+	if !s.Color || look == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(look) + "m" + text + "\x1b[0m"
+}
+
+// line writes a label, which may begin and end with spaces, and prose after it.
+func (s *screen) line(look style, label, prose string) {
+	label, prose = Printable(label), Printable(prose)
+	s.text.WriteString(s.styled(look, label))
+	column := utf8.RuneCountInString(label)
+	indent := column
+	if column > 16 {
+		indent = len(label) - len(strings.TrimLeft(label, " ")) + 2
+	}
+	for i, word := range strings.Split(prose, " ") {
+		length := utf8.RuneCountInString(word)
+		if i > 0 && s.Width > 0 && column+1+length > s.Width {
+			s.text.WriteString("\n" + strings.Repeat(" ", indent))
+			column = indent
+		} else if i > 0 {
+			s.text.WriteByte(' ')
+			column++
+		}
+		s.text.WriteString(word)
+		column += length
+	}
+	s.blank()
+}
+
+// command is a line that is never wrapped, so that it can be pasted.
+func (s *screen) command(label, command string) {
+	s.text.WriteString(s.styled(bold, Printable(label)) + Printable(command) + "\n")
+}
+
+// row is a line of a table. Its look is that of its first cell.
+type row struct {
+	look  style
+	cells []string
+}
+
+func (s *screen) table(headings []string, rows []row) {
+	rows = append([]row{{cells: headings}}, rows...)
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		cells := make([]string, len(row.cells))
+		for i, cell := range row.cells {
+			cells[i] = Printable(cell)
+		}
+		_, _ = io.WriteString(columns, strings.Join(cells, "\t")+"\n") // into memory
+	}
+	_ = columns.Flush()
+	for i, line := range strings.Split(aligned.String(), "\n")[:len(rows)] {
+		line = strings.TrimRight(line, " ")
+		if i == 0 {
+			s.text.WriteString(s.styled(faint, line) + "\n")
+			continue
+		}
+		first := min(len(Printable(rows[i].cells[0])), len(line))
+		s.text.WriteString(s.styled(rows[i].look, line[:first]) + line[first:] + "\n")
+	}
+}
