@@ -61,7 +61,7 @@ tool, 3 if a dump lacks a kind of object that could change the answer.`,
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), replayCommand(), listCommand(), planCommand(), snapshotCommand(), versionCommand())
+	root.AddCommand(runCommand(), replayCommand(), listCommand(), planCommand(), reportCommand(), snapshotCommand(), versionCommand())
 	root.AddCommand(fuzzCommand(), fuzzWorkerCommand(), shrinkCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
