@@ -22,6 +22,8 @@ type Options struct {
 	Seams seams.Cluster
 	// APIOnly starts no scheduler, controller or kubelet.
 	APIOnly bool
+	// NoWebhooks admits what a webhook without a ready pod would refuse.
+	NoWebhooks bool
 }
 
 // Cluster is one simulated cluster. Use it only on its kernel's thread.
@@ -47,6 +49,9 @@ func New(kernel *sim.Kernel, options Options) (*Cluster, error) {
 	var err error
 	if c.server, err = apiserver.New(kernel, c.store, options.Backend); err != nil {
 		return nil, fmt.Errorf("start the %s back end: %w", options.Backend.Name(), err)
+	}
+	if !options.NoWebhooks {
+		c.server.EnforceWebhooks()
 	}
 	if err := c.server.Bootstrap(); err != nil {
 		return nil, errors.Join(err, c.Close())

@@ -20,7 +20,7 @@ const (
 	assumedWarning     = "assumed"
 	inputWarning       = "input"
 	notModelledWarning = "not-modelled"
-	notCheckedWarning  = "not-checked"
+	notCheckedWarning  = invariants.NotChecked
 	apiOutageWarning   = "api-outage"
 	stepsViolation     = "steps"
 )

@@ -49,8 +49,6 @@ func New(kernel *sim.Kernel, objects *store.Store, rules backend.Backend) (*Serv
 	// These come first, so that every other watcher finds them up to date.
 	s.view.Watch(kube.CRDs, s.kinds.Follow)
 	kube.Services.Watch(s.view, s.addresses.follow)
-	s.view.Watch(kube.MutatingWebhooks.GroupKind, s.loadWebhooks)
-	s.view.Watch(kube.ValidatingWebhooks.GroupKind, s.loadWebhooks)
 
 	var err error
 	s.decider, err = rules.Open(backend.State{View: s.view, Kinds: &s.kinds, Addresses: &s.addresses})

@@ -28,6 +28,12 @@ type webhook struct {
 	timeout             *int32
 }
 
+// EnforceWebhooks makes requests pass the webhooks that are configured from now on.
+func (s *Server) EnforceWebhooks() {
+	s.view.Watch(kube.MutatingWebhooks.GroupKind, s.loadWebhooks)
+	s.view.Watch(kube.ValidatingWebhooks.GroupKind, s.loadWebhooks)
+}
+
 func (s *Server) loadWebhooks(kube.Change) {
 	s.webhooks = nil
 	add := func(policy *admissionv1.FailurePolicyType, hook webhook) {

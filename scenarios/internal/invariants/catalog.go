@@ -40,6 +40,9 @@ func Catalog() []Entry {
 	return entries
 }
 
+// NotChecked is the kind of warning that makes a run inconclusive.
+const NotChecked = "not-checked"
+
 // WarningKinds lists the kinds of warning that are raised besides those named
 // after an invariant.
 func WarningKinds() []string { return []string{driftWarning, lostPodWarning, pausedPoolWarning} }

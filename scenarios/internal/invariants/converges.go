@@ -25,7 +25,7 @@ func converges(j *judge) {
 		}
 		if t.fresh() == nil {
 			if t.freshErr != nil {
-				j.report(finding{warning: true, subject: versionKey.String(), message: "was not compared with a fresh install, which failed: " + t.freshErr.Error()})
+				j.report(finding{kind: NotChecked, warning: true, subject: versionKey.String(), message: "was not compared with a fresh install: " + t.freshErr.Error()})
 			}
 			return
 		}
