@@ -36,3 +36,11 @@ dist:
 	  CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -o dist/upsim-$$platform \
 	    -ldflags "-s -w -X github.com/upsim/upsim/internal/build.stamped=$(VERSION)" ./cmd/upsim || exit 1; \
 	done
+
+.PHONY: defects
+
+# DEFECTS narrows the table: make defects DEFECTS="no-uncordon opaque-errors".
+# The campaigns and their findings stay in .tools/defects.
+defects:
+	go build -o .tools/upsim ./cmd/upsim
+	go run ./cmd/upsim/internal/defects .tools/upsim .tools/defects $(DEFECTS)
