@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type Failure struct {
 // show is not, since other timings may rightly miss it.
 func Failures(scenario *scenarios.Scenario, result *scenarios.Result) []Failure {
 	violations := slices.DeleteFunc(slices.Clone(result.Violations), func(f invariant.Finding) bool { return f.Expected || f.Allowed })
-	slices.SortStableFunc(violations, func(a, b invariant.Finding) int { return int(10 * (a.From - b.From)) })
+	slices.SortStableFunc(violations, func(a, b invariant.Finding) int { return cmp.Compare(a.From, b.From) })
 	var failures []Failure
 	for _, violation := range violations {
 		failures = append(failures, Failure{violation.Invariant, violation.Subject, violation.Message})
@@ -33,13 +34,37 @@ func Failures(scenario *scenarios.Scenario, result *scenarios.Result) []Failure 
 	return failures
 }
 
-// particulars are the quoted texts, numbers and names of a message.
-var particulars = regexp.MustCompile(`"[^"]*"|\S*[-/.:\d]\S+|\d+`)
+// String gives the invariant, the subject and the message, on one line.
+func (f Failure) String() string {
+	return strings.Join(strings.Fields(strings.TrimSpace(f.Invariant+" "+f.Subject)+": "+f.Message), " ")
+}
 
-// Cause is the same for failures that differ only in names and numbers.
+var (
+	// asides are quoted texts, counts of things, remarks in brackets, and the keys of a field's path.
+	asides    = regexp.MustCompile(`"[^"]*"|\b\d+ (pod|time|node|second|minute|hour)s?\b|\([^)]*\)|\[[^]]*\]`)
+	plainWord = regexp.MustCompile(`^[A-Za-z']+$`)
+	fieldPath = regexp.MustCompile(`^(spec|metadata)(\.[A-Za-z]+)+$`)
+)
+
+// Cause is the same for failures that differ only in names and numbers. It has
+// the invariant, the subject's kind, how the message begins, and the first field
+// that it names.
 func (f Failure) Cause() string {
-	kind, _, _ := strings.Cut(f.Subject, "/")
-	words := strings.Fields(particulars.ReplaceAllString(strings.ReplaceAll(f.Message, f.Subject[strings.LastIndex(f.Subject, "/")+1:], ""), ""))
-	const gist = 5
-	return strings.Join(append([]string{f.Invariant, kind}, words[:min(len(words), gist)]...), " ")
+	names := strings.Split(f.Subject, "/")
+	message, gist := asides.ReplaceAllString(f.Message, ""), 4
+	if f.Invariant == "no-crash" {
+		// What tells crashes apart comes after the words that they share.
+		gist = 16
+	}
+	var words []string
+	var field string
+	for word := range strings.FieldsSeq(message) {
+		word = strings.TrimRight(word, ",.:;")
+		if field == "" && fieldPath.MatchString(word) {
+			field = word
+		} else if len(words) < gist && plainWord.MatchString(word) && !slices.Contains(names, word) {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(strings.Fields(strings.Join(slices.Concat([]string{f.Invariant, names[0]}, words, []string{field}), " ")), " ")
 }

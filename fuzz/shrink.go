@@ -9,13 +9,14 @@ import (
 	"github.com/upsim/upsim/scenarios"
 )
 
-// ErrNoFailure is the error of shrinking a scenario that runs as expected.
-var ErrNoFailure = errors.New("the scenario does not fail, so there is nothing to shrink")
+// ErrNoFailure is the error of shrinking a scenario whose run has no [Failures].
+var ErrNoFailure = errors.New("the scenario violates no invariant and has no unexpected halt, so there is nothing to shrink")
 
 // Shrink returns the smallest scenario it can find whose run has the first of
 // the given one's [Failures]. The result carries the variant, seed, defects and
-// allowances of the options. If the scenario passes without its defects, so does
-// the result. Shrinking is deterministic.
+// allowances of the options, and its description says how it fails. If the scenario
+// passes without its defects, so does the result. Dumps and releases that are
+// named by a path stay whole. Shrinking is deterministic.
 func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios.Scenario, error) {
 	start, err := scenario.Resolve(options.Variant)
 	if err != nil {
@@ -43,32 +44,48 @@ func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios
 	start.Expect.Violations, start.Expect.Warnings = nil, nil
 	options.Variant, options.Seed, options.Defects, options.Allow = "", 0, nil, nil
 
-	s := shrinker{options: options, failure: failures[0], reason: result.Reason}
-	s.byDefect = len(start.Defects) > 0 && s.passesWithoutDefects(start)
-	return reduce.Scenario(start, s.failsAlike)
+	s := &shrinker{options: options, failure: failures[0], reason: result.Reason, latest: failures[0]}
+	if len(start.Defects) > 0 {
+		s.cured = s.verdictWithoutDefects(start)
+	}
+	shrunk, err := reduce.Scenario(start, s.failsAlike)
+	if err != nil {
+		return nil, err
+	}
+	shrunk.Description = "Fails " + s.latest.String()
+	return shrunk, nil
 }
 
 type shrinker struct {
 	options scenarios.Options
 	failure Failure
 	reason  string
-	// byDefect is set if the failure goes away with the defects.
-	byDefect bool
+	// cured is the verdict without the defects, if there are any.
+	cured scenarios.Verdict
+	// latest is how the smallest scenario so far fails.
+	latest Failure
 }
 
-func (s shrinker) failsAlike(candidate *scenarios.Scenario) bool {
+func (s *shrinker) failsAlike(candidate *scenarios.Scenario) bool {
 	result, err := scenarios.Run(candidate, s.options)
 	if err != nil {
 		return false
 	}
 	failures := Failures(candidate, result)
-	if s.byDefect {
-		return slices.ContainsFunc(failures, func(failure Failure) bool { return failure.Cause() == s.failure.Cause() }) && s.passesWithoutDefects(candidate)
+	at := slices.IndexFunc(failures, func(failure Failure) bool { return failure.Cause() == s.failure.Cause() })
+	alike := at >= 0
+	if s.cured == scenarios.Passed || s.cured == scenarios.Inconclusive {
+		alike = alike && slices.Contains([]scenarios.Verdict{scenarios.Passed, s.cured}, s.verdictWithoutDefects(candidate))
+	} else {
+		// With no defect to blame, a smaller scenario could fail for a reason of its own, such
+		// as a hold that is no longer lifted. So all that it says must stay, apart from numbers.
+		alike = at == 0 && failures[0].Subject == s.failure.Subject &&
+			sameButNumbers(failures[0].Message, s.failure.Message) && sameButNumbers(result.Reason, s.reason)
 	}
-	// With no defect to blame, a smaller scenario could fail for a reason of its own, such
-	// as a hold that is no longer lifted. So all that it says must stay, apart from numbers.
-	return len(failures) > 0 && failures[0].Invariant == s.failure.Invariant && failures[0].Subject == s.failure.Subject &&
-		sameButNumbers(failures[0].Message, s.failure.Message) && sameButNumbers(result.Reason, s.reason)
+	if alike {
+		s.latest = failures[at]
+	}
+	return alike
 }
 
 // numbers are the words with a digit in them, generated names among them.
@@ -78,9 +95,12 @@ func sameButNumbers(a, b string) bool {
 	return numbers.ReplaceAllString(a, "") == numbers.ReplaceAllString(b, "")
 }
 
-func (s shrinker) passesWithoutDefects(scenario *scenarios.Scenario) bool {
+func (s *shrinker) verdictWithoutDefects(scenario *scenarios.Scenario) scenarios.Verdict {
 	cured := *scenario
 	cured.Defects = nil
 	result, err := scenarios.Run(&cured, s.options)
-	return err == nil && result.AsExpected
+	if err != nil {
+		return scenarios.Failed
+	}
+	return result.Verdict
 }

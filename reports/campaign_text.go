@@ -53,7 +53,7 @@ func (s *screen) campaignHeadline(c *campaign.Summary) {
 		s.line(plain, "", fmt.Sprintf("The first finding came in run %d, after %.1f s. Shrinking took %.1f s.", first.Runs, first.Seconds, c.ShrinkSeconds))
 	}
 	if c.Inconclusive > 0 {
-		s.line(plain, "", fmt.Sprintf("In %s the dump lacked a kind of object that could change the answer: `upsim run` names it.", counted(c.Inconclusive, "run")))
+		s.line(plain, "", fmt.Sprintf("In %s something was not checked, such as a kind of object that a dump lacks: `upsim run` names it.", counted(c.Inconclusive, "run")))
 	}
 	if len(c.MissingShards) > 0 {
 		s.line(yellow, "Missing shards: ", shortened(strings.Join(c.MissingShards, ", "), 300))

@@ -3,22 +3,26 @@ package main
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/upsim/upsim/fuzz/campaign"
 )
 
-// fuzzProgress says how a campaign starts and, on a terminal, how far it is.
+// fuzzProgress says how a campaign starts, and how far it is. A terminal has one
+// line that is written over. A log gets a line a minute, and one for new findings.
 type fuzzProgress struct {
 	out    io.Writer
 	status statusLine
 	// remark is said once the input has proved good.
-	remark  string
-	started bool
+	remark string
+
+	loggedAt       time.Time
+	loggedFindings int
 }
 
 func (p *fuzzProgress) show(s *campaign.Summary) {
-	if !p.started {
-		p.started = true
+	if p.loggedAt.IsZero() {
+		p.loggedAt, p.loggedFindings = time.Now(), len(s.Findings)
 		if p.remark != "" {
 			fmt.Fprintln(p.out, p.remark)
 		}
@@ -26,6 +30,15 @@ func (p *fuzzProgress) show(s *campaign.Summary) {
 			fmt.Fprintf(p.out, "Resuming the campaign in %q after %d runs and %.0f s, which count towards the limits.\n", s.Parts[0].Folder, s.Runs, s.Seconds)
 		}
 	}
+	if _, isTerminal := terminalWidth(p.out); isTerminal {
+		p.status.show(progressLine(s))
+	} else if time.Since(p.loggedAt) >= time.Minute || len(s.Findings) > p.loggedFindings {
+		p.loggedAt, p.loggedFindings = time.Now(), len(s.Findings)
+		fmt.Fprintln(p.out, progressLine(s))
+	}
+}
+
+func progressLine(s *campaign.Summary) string {
 	line := fmt.Sprintf("%.0f s  runs: %d (%.0f/s)  findings: %d", s.Seconds, s.Runs, float64(s.Runs)/max(s.Seconds, 0.01), len(s.Findings))
 	waiting := 0
 	for _, finding := range s.Findings {
@@ -36,5 +49,5 @@ func (p *fuzzProgress) show(s *campaign.Summary) {
 	if waiting > 0 {
 		line += fmt.Sprintf(" (%d to shrink)", waiting)
 	}
-	p.status.show(line)
+	return line
 }

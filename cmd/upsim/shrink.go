@@ -86,31 +86,10 @@ func shrunkFile(scenario *scenarios.Scenario, options scenarios.Options) ([]byte
 	for _, candidate := range slices.Concat(candidates, expectingNothing) {
 		shrunk, err := fuzz.Shrink(candidate, options)
 		if err == nil {
-			return failingFile(shrunk, options.Cache)
+			return shrunk.Marshal()
 		} else if !errors.Is(err, fuzz.ErrNoFailure) {
 			return nil, err
 		}
 	}
 	return nil, fuzz.ErrNoFailure
-}
-
-// failingFile is the scenario's file, described by how it fails once it is read again.
-func failingFile(scenario *scenarios.Scenario, cache *scenarios.Cache) ([]byte, error) {
-	file, err := scenario.Marshal()
-	if err != nil {
-		return nil, err
-	}
-	if scenario, err = scenarios.Parse("shrunk scenario", file); err != nil {
-		return nil, err
-	}
-	result, err := scenarios.Run(scenario, scenarios.Options{Cache: cache})
-	if err != nil {
-		return nil, err
-	}
-	failures := fuzz.Failures(scenario, result)
-	if len(failures) == 0 {
-		return nil, errors.New("the shrunk scenario no longer fails once it is read from its file")
-	}
-	scenario.Description = fmt.Sprintf("Fails %s %s: %s", failures[0].Invariant, failures[0].Subject, failures[0].Message)
-	return scenario.Marshal()
 }

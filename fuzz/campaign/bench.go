@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/fuzz"
@@ -149,50 +148,21 @@ func (b *bench) shrink(scenario *scenarios.Scenario, run int) (answer, error) {
 	if err != nil {
 		return answer{}, err
 	}
-	failure, err := b.failureOnceSaved(shrunk, whole.Failure.Cause())
+	if shrunk, err = asSaved(shrunk); err != nil {
+		return answer{}, err
+	}
+	result, err := scenarios.Run(shrunk, b.watched(newTracker()))
 	if err != nil {
 		return answer{}, err
 	}
-	file, err := findingFile(shrunk, failure, findingName(failure.Invariant, run))
-	if err != nil {
-		return answer{}, err
-	}
-	return answer{Failure: &failure, File: file}, nil
-}
-
-// failureOnceSaved checks that nothing which matters is lost on the way through a file.
-func (b *bench) failureOnceSaved(scenario *scenarios.Scenario, cause string) (fuzz.Failure, error) {
-	file, err := scenario.Marshal()
-	if err != nil {
-		return fuzz.Failure{}, err
-	}
-	if scenario, err = scenarios.Parse("shrunk scenario", file); err != nil {
-		return fuzz.Failure{}, err
-	}
-	result, err := scenarios.Run(scenario, b.watched(newTracker()))
-	if err != nil {
-		return fuzz.Failure{}, err
-	}
-	failures := fuzz.Failures(scenario, result)
-	at := slices.IndexFunc(failures, func(failure fuzz.Failure) bool { return failure.Cause() == cause })
+	failures := fuzz.Failures(shrunk, result)
+	at := slices.IndexFunc(failures, func(failure fuzz.Failure) bool { return failure.Cause() == whole.Failure.Cause() })
 	if at < 0 {
-		return fuzz.Failure{}, errors.New("the shrunk scenario no longer failed once it was read from its file")
+		return answer{}, errors.New("it no longer fails once it is saved, as happens if it depends on a Secret's data")
 	}
-	return failures[at], nil
-}
-
-// findingName is the same in whichever shard a run falls. A user's check can be
-// called anything, so only letters and digits of it reach the file system.
-func findingName(invariant string, run int) string {
-	const longest = 60
-	words := strings.FieldsFunc(strings.ToLower(invariant), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
-	name := cmp.Or(strings.Join(words, "-"), "check")
-	return fmt.Sprintf("%s-%d", name[:min(len(name), longest)], run)
-}
-
-func findingFile(scenario *scenarios.Scenario, failure fuzz.Failure, name string) ([]byte, error) {
-	described := *scenario
-	described.Name, described.Report = name, ""
-	described.Description = strings.Join(strings.Fields(fmt.Sprintf("Fails %s: %s", strings.TrimSpace(failure.Invariant+" "+failure.Subject), failure.Message)), " ")
-	return described.Marshal()
+	file, err := findingFile(shrunk, failures[at], run)
+	if err != nil {
+		return answer{}, err
+	}
+	return answer{Failure: &failures[at], File: file}, nil
 }

@@ -25,7 +25,7 @@ type Options struct {
 	Scenario *scenarios.Scenario
 	// Run applies to every run, but for its Seed and Strict. Its hooks and
 	// invariants are called from several goroutines. With WorkerArgs, those given
-	// to [Work] take their place.
+	// to [Work] take their place, and both must have the same Controllers.
 	Run scenarios.Options
 	// Seed decides the scenario of each run. The default is 1.
 	Seed uint64
@@ -128,7 +128,7 @@ func (o Options) identify() (*subject, *Summary, error) {
 	} else if o.Run.Variant != "" {
 		return nil, nil, errors.New("generated scenarios have no variants")
 	}
-	subject, err := newSubject(r)
+	subject, err := newSubject(r, o.Run.Controllers)
 	return subject, summary, err
 }
 

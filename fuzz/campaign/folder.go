@@ -53,7 +53,8 @@ func (f *folder) resume(fresh *Summary) (*Summary, error) {
 	saved, err := Load(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		fresh.placeIn(f.path)
-		return fresh, nil
+		// What stands in the way of findings must show now, not hours from now.
+		return fresh, os.MkdirAll(filepath.Join(f.path, findingsFolder), 0o777)
 	} else if err != nil {
 		return nil, err
 	}

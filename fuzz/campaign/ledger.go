@@ -73,10 +73,13 @@ func (l *ledger) enterShrunk(run int, a answer) error {
 // unshrunk draws a run's scenario again, since its worker may have died of it.
 func (l *ledger) unshrunk(run int, failure fuzz.Failure) ([]byte, error) {
 	scenario, err := l.subject.scenario(run)
+	if err == nil {
+		scenario, err = asSaved(scenario)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return findingFile(scenario, failure, findingName(failure.Invariant, run))
+	return findingFile(scenario, failure, run)
 }
 
 func (l *ledger) file(finding *Finding, failure fuzz.Failure, text, earlier []byte) (err error) {

@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// farthestAhead bounds the answers that wait for an earlier, slower run.
-const farthestAhead = 20_000
+const (
+	// farthestAhead bounds the answers that wait for an earlier, slower run.
+	farthestAhead = 20_000
+	// longestUnsaved is the most work that a kill can cause to be done again.
+	longestUnsaved = 15 * time.Second
+)
 
 // search hands jobs to the crew, and their outcomes to the ledger in order.
 type search struct {
@@ -27,6 +31,8 @@ type search struct {
 	shrinking map[int]bool
 	// started is when the search would have started, had it never been interrupted.
 	started time.Time
+	// saveAt is when progress is saved next. A finding does not wait for it.
+	saveAt time.Time
 }
 
 func (s *search) run(ctx context.Context) error {
@@ -59,11 +65,17 @@ func (s *search) run(ctx context.Context) error {
 }
 
 func (s *search) checkpoint() error {
-	err := s.save()
-	if err == nil && s.options.Progress != nil {
+	if now := time.Now(); !now.Before(s.saveAt) {
+		// Workers stand idle while the disk syncs, so a long campaign saves less often.
+		s.saveAt = now.Add(min(now.Sub(s.started)/10, longestUnsaved))
+		if err := s.save(); err != nil {
+			return err
+		}
+	}
+	if s.options.Progress != nil {
 		s.options.Progress(s.Summary)
 	}
-	return err
+	return nil
 }
 
 // handOut gives each idle worker a job, and reports whether any is busy.
@@ -91,7 +103,8 @@ func (s *search) wantsRuns() bool {
 	case o.First && s.failed, o.Runs > 0 && o.Shard.run(s.handedOut) > o.Runs:
 		return false
 	case o.For > 0:
-		return time.Since(s.started) < o.For
+		// However short the time, no campaign passes without a run.
+		return s.handedOut == 0 || time.Since(s.started) < o.For
 	}
 	return true
 }

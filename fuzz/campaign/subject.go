@@ -25,13 +25,13 @@ type subject struct {
 	generator *rapid.Generator[*scenarios.Scenario]
 }
 
-func newSubject(r recipe) (s *subject, err error) {
-	s = &subject{recipe: r, generator: fuzz.Scenarios()}
+func newSubject(r recipe, controllers []scenarios.Controller) (s *subject, err error) {
+	s = &subject{recipe: r, generator: fuzz.Scenarios(controllers...)}
 	if r.Base != nil {
 		if s.base, err = scenarios.Parse("scenario", r.Base); err != nil {
 			return nil, err
 		}
-		s.generator = fuzz.Variations(s.base)
+		s.generator = fuzz.Variations(s.base, controllers...)
 	}
 	return s, nil
 }

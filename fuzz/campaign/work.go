@@ -42,7 +42,7 @@ const (
 // Work makes this process a worker of the campaign that started it with
 // [Options.WorkerArgs]. It takes over standard input and output, and returns only
 // with an error: the process ends as soon as its parent does. The options give
-// the invariants and hooks, which cannot be sent from process to process.
+// the invariants, controllers and hooks, which cannot be sent from process to process.
 func Work(options scenarios.Options) error {
 	// The parent decides when to stop. A signal for all must not look like a crash.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
@@ -61,7 +61,7 @@ func Work(options scenarios.Options) error {
 		r := <-requests
 		memoryLimit.Store(r.MemoryLimit)
 		if r.Recipe != nil {
-			subject, err := newSubject(*r.Recipe)
+			subject, err := newSubject(*r.Recipe, options.Controllers)
 			if err != nil {
 				return err
 			}

@@ -85,6 +85,7 @@ func (r *reducer) round() {
 					next = append(next, place{value[i], func(changed any) { value[i] = changed }})
 				}
 			case tree:
+				r.dropWaits(value)
 				r.dropFields(value, identity(value))
 				r.lowerCounts(value)
 				for _, name := range slices.Sorted(maps.Keys(value)) {
@@ -128,6 +129,20 @@ func (r *reducer) dropFields(object tree, except []string) {
 	})
 }
 
+// dropWaits drops a step's condition along with its deadline, as neither can go alone.
+func (r *reducer) dropWaits(step tree) {
+	if step["atLatest"] == nil {
+		return
+	}
+	before := maps.Clone(step)
+	for _, name := range []string{"when", "afterRequest", "atLatest"} {
+		delete(step, name)
+	}
+	if !r.try() {
+		maps.Copy(step, before)
+	}
+}
+
 func (r *reducer) dropEntries(entries list, set func(any)) list {
 	current := entries
 	r.dropSome(len(entries), func(dropped []bool) (undo func()) {
@@ -151,7 +166,6 @@ func (r *reducer) dropEntries(entries list, set func(any)) list {
 func (r *reducer) dropSome(parts int, drop func(dropped []bool) (undo func())) {
 	dropped := make([]bool, parts)
 	for length := cmp.Or(parts/2, 1); length > 0; length /= 2 {
-
 		for end := parts; end > 0; end -= length {
 			trial := slices.Clone(dropped)
 			for i := max(end-length, 0); i < end; i++ {
