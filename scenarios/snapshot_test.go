@@ -92,6 +92,27 @@ var _ = Describe("A rehearsal", func() {
 		Expect(kube.Pods.List(cluster.ViewOf(result.Objects), "shop")).To(ConsistOf(HaveField("Name", "managed")))
 	})
 
+	It("keeps an unknown owner's pod running, whatever its restart policy", func() {
+		pod := strings.Replace(dumpedPod("managed", "db", "Cluster", "w0", readyPod), "nodeName:", "restartPolicy: Never, nodeName:", 1)
+		result := rehearse(w0, w1, noBudgets, pod)
+		Expect(result.Workloads).To(ConsistOf(HaveField("Replicas", 1)))
+		Expect(kube.Pods.List(cluster.ViewOf(result.Objects), "shop")).To(ConsistOf(Satisfy(kube.PodReady)))
+	})
+
+	It("warns of a rollout that was stuck before the update", func() {
+		const template = "selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: %s}]}}"
+		set := func(name, image string) string {
+			return fmt.Sprintf(`{apiVersion: apps/v1, kind: ReplicaSet, spec: {`+template+`}, metadata: {name: %s, namespace: shop, uid: uid-%[2]s,
+  labels: {app: web}, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, uid: uid-web, controller: true}]}}`, image, name)
+		}
+		pod := func(name, status string) string {
+			return strings.Replace(dumpedPod(name+"-pod", name, "ReplicaSet", "w0", status), "app: "+name, "app: web", 1)
+		}
+		deployment := fmt.Sprintf("{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop, uid: uid-web}, spec: {"+template+"}}", "next")
+		result := rehearse(w0, w1, noBudgets, deployment, set("old", "c"), set("new", "next"), pod("old", readyPod), pod("new", crashedPod))
+		Expect(result).To(And(Pass(), WarnOf("recovers", "Deployment/shop/web")))
+	})
+
 	DescribeTable("makes replacements fail only if every pod of the template does", func(second string, ready int) {
 		result := rehearse(w0, w1, noBudgets, dumpedPod("p0", "web", "ReplicaSet", "w0", crashedPod), dumpedPod("p1", "web", "ReplicaSet", "w1", second))
 		pods := kube.Pods.List(cluster.ViewOf(result.Objects), "shop")

@@ -64,8 +64,12 @@ func (p *pod) terminating() bool {
 	return p.object.DeletionTimestamp != nil && !kube.MirrorPod(p.object)
 }
 
-// finite reports whether a pod's work comes to an end.
+// finite reports whether a pod's work comes to an end. Operators also give the
+// policy Never to servers that they restart themselves.
 func (p *pod) finite() bool {
+	if owners := p.object.OwnerReferences; len(owners) > 0 && owners[0].Kind != kube.Jobs.Kind {
+		return false
+	}
 	policy := p.object.Spec.RestartPolicy
 	return (policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure) && !kube.MirrorPod(p.object)
 }

@@ -60,6 +60,7 @@ func newCensus(p *Panel) *census {
 	for _, w := range c.byKey { // any order
 		c.recount(w)
 		w.old, w.wholeAtStart, w.atStart, w.fewest = true, w.whole(), w.serving, min(w.serving, w.replicas)
+		w.ailedAtStart = len(w.pods) > w.serving
 		w.isDown, w.downSince = w.replicas > 0 && w.serving == 0, p.now()
 	}
 	c.started = true

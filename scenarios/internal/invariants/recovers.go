@@ -21,7 +21,15 @@ func recovers(j *judge) {
 				j.Checked(w.subject)
 			}
 			switch {
-			case w.whole() || j.churning(w):
+			case j.churning(w):
+			case w.whole():
+				if w.ailedAtStart && len(w.pods) > w.serving {
+					a := j.census.ailmentOf(w)
+					j.report(finding{
+						warning: true, subject: w.subject, advice: a.advice(), causes: a.causes,
+						message: joined(": ", "is whole, but has a further pod that is not ready, as it had before the update", a.words),
+					})
+				}
 			case w.bare() && len(w.pods) == 0:
 				reportLostPod(j, w)
 			case w.wholeAtStart || w.atStart > 0:

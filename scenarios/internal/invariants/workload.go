@@ -35,6 +35,8 @@ type workload struct {
 	// old is set if it was there before the update, and atStart is how many served then.
 	old, wholeAtStart bool
 	atStart           int
+	// ailedAtStart is set if it then had a pod that did not serve.
+	ailedAtStart bool
 
 	// losses are the pods that stopped serving and have not been made up for.
 	losses []loss
