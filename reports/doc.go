@@ -9,6 +9,8 @@
 //	...
 //	err = results.Save("report")
 //
+// [Load] opens such folders again, and merges them.
+//
 // Whatever came from the input stays text in every format, and no format shows
 // a Secret's data or the value of an environment variable.
 package reports

@@ -18,6 +18,8 @@ type Results struct {
 
 	// build made the runs. It is empty for this build.
 	build string
+	// recordings has the runs that the page can draw.
+	recordings map[*scenarios.Result]*recording
 }
 
 // resultsDocument is the JSON document of kind Results.

@@ -26,6 +26,7 @@ type batchFlags struct {
 	backend choice
 	output  *choice
 	verbose bool
+	folder  string
 	cache   scenarios.Cache
 }
 
@@ -42,6 +43,7 @@ func (f *batchFlags) register(command *cobra.Command) {
 	flags.Uint64Var(&f.seed, "seed", 0, "the first seed, `N` (default: the scenario's, or 1)")
 	flags.IntVar(&f.seeds, "seeds", 1, "run `N` seeds")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print each event as it happens, to standard error")
+	reportFlag(command, &f.folder)
 	f.backend.register(command, "backend", "", "`WHAT` decides API requests", "memory", "envtest")
 	f.output = outputFlag(command, "text", "json", "junit")
 }
@@ -82,6 +84,9 @@ func (j job) replay() string {
 }
 
 func (f *batchFlags) run(command *cobra.Command, jobs []job) (*reports.Results, error) {
+	if err := checkReportFolder(f.folder); err != nil {
+		return nil, err
+	}
 	var backend cluster.Backend
 	if f.backend.value == "envtest" {
 		var err error
@@ -133,7 +138,7 @@ func seedRanges(jobs []job) []seedRange {
 }
 
 func (f *batchFlags) report(command *cobra.Command, results *reports.Results, jobs []job) error {
-	if err := writeResults(command, results, f.output.value); err != nil {
+	if err := errors.Join(saveReport(command, f.folder, results, jobs), writeResults(command, results, f.output.value)); err != nil {
 		return err
 	}
 	return statusOf(results.Verdict())
