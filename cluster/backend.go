@@ -7,3 +7,6 @@ import "github.com/upsim/upsim/cluster/internal/backend"
 // Its Name method gives the name that results show. One Backend can serve any
 // number of clusters, which share nothing.
 type Backend = backend.Backend
+
+// OutsideActor is what the trace calls the programs that use a served cluster's kubeconfig.
+const OutsideActor = "outside"

@@ -33,6 +33,8 @@ type component struct {
 	// comeback is pending while the component is down, which it is until backAt.
 	comeback *sim.Timer
 	backAt   time.Duration
+	// suspended is set while another program does its work.
+	suspended bool
 }
 
 func (c *Cluster) startComponents() {
@@ -76,11 +78,11 @@ func (c *Cluster) Components() []string {
 // it again after the downtime. One that is down already stays down for at least
 // that long. The trace has the events Stopped and Started.
 func (c *Cluster) Restart(name string, downtime time.Duration) error {
-	at := slices.Index(c.Components(), name)
-	if at < 0 {
-		return fmt.Errorf("cannot restart %q: the components that run are [%s]", name, strings.Join(c.Components(), ", "))
+	down, err := c.component("restart", name)
+	if err != nil {
+		return err
 	}
-	k, down := c.kernel, c.components[at]
+	k := c.kernel
 	if down.comeback.Pending() && down.backAt >= k.Elapsed()+downtime {
 		return nil
 	}
@@ -93,4 +95,33 @@ func (c *Cluster) Restart(name string, downtime time.Duration) error {
 		c.launch(down)
 	})
 	return nil
+}
+
+// Suspend stops a component until it is resumed, so that another program can do
+// its work. It cannot be restarted meanwhile.
+func (c *Cluster) Suspend(name string) (resume func(), err error) {
+	down, err := c.component("suspend", name)
+	if err != nil {
+		return nil, err
+	}
+	down.actor.Kill()
+	down.comeback.Stop()
+	down.suspended = true
+	return func() {
+		if down.suspended {
+			down.suspended = false
+			c.launch(down)
+		}
+	}, nil
+}
+
+func (c *Cluster) component(verb, name string) (*component, error) {
+	at := slices.Index(c.Components(), name)
+	if at < 0 {
+		return nil, fmt.Errorf("cannot %s %q: the components that run are [%s]", verb, name, strings.Join(c.Components(), ", "))
+	}
+	if c.components[at].suspended {
+		return nil, fmt.Errorf("cannot %s %q: another program does its work", verb, name)
+	}
+	return c.components[at], nil
 }

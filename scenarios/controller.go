@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/internal/manager"
 	"github.com/upsim/upsim/scenarios/internal/openshift"
@@ -127,8 +128,11 @@ func (r *run) startControllers(replacingOrchestrator bool) {
 	}
 }
 
-// inPlaceOf returns the name of the controller that replaces an actor, or else the actor's.
+// inPlaceOf returns the name of whatever replaces an actor, or else the actor's.
 func (r *run) inPlaceOf(actor string) string {
+	if r.served() && r.panel != nil && (actor == orchestratorActor || actor == poolsActor) {
+		return cluster.OutsideActor
+	}
 	for _, g := range r.guests {
 		if actor == orchestratorActor && g.ReplacesOrchestrator || actor == poolsActor && g.ReplacesPools {
 			return g.Name
@@ -164,7 +168,11 @@ func (r *run) checkRepeats() error {
 		"Look in "+strings.Join(r.guestNames(), ", ")+" for a goroutine, the wall clock, global randomness, the order of a map, or state that outlives New.")
 }
 
+// guestNames are those of the actors that are not ours.
 func (r *run) guestNames() (names []string) {
+	if r.served() && r.panel != nil {
+		return []string{cluster.OutsideActor}
+	}
 	for _, g := range r.guests {
 		names = append(names, g.Name)
 	}

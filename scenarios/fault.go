@@ -49,6 +49,9 @@ func faultEvent(faultType FaultType, note string) sim.Event {
 
 func (r *run) startFault(fault Fault) error {
 	fault.Actor = r.inPlaceOf(fault.Actor)
+	if r.outOfReach(fault) {
+		return nil
+	}
 	if err := r.checkTarget(fault); err != nil {
 		return err
 	}

@@ -160,7 +160,7 @@ func (r *run) startJudging() {
 	r.warnOfUnmodelled()
 	r.panel = invariants.Start(invariants.Input{
 		Kernel: r.kernel, View: r.view, Observe: r.cluster.Observe,
-		Installed: r.installed, Releases: r.input.releases, Fresh: r.freshInstall,
+		Installed: r.promisedRelease(), Releases: r.input.releases, Fresh: r.freshInstall,
 		Floors: r.scenario.Floors, OverridesWarnOnPatch: r.scenario.Cluster.OverridesWarnOnPatch,
 		Unhealed: r.faults.unhealed, Extra: r.ownInvariants(),
 	})

@@ -41,8 +41,8 @@ type Options struct {
 
 	// edits are made before the update, to try advice.
 	edits []invariant.Edit
-	// server is set by [Serve].
-	server Server
+	// serving is set by [Serve].
+	serving serving
 }
 
 // run is the state of one run.
@@ -94,6 +94,9 @@ func Run(scenario *Scenario, options Options) (*Result, error) {
 	resolved.Seed = cmp.Or(options.Seed, resolved.Seed, 1)
 	resolved.Defects = slices.Compact(slices.Sorted(slices.Values(slices.Concat(resolved.Defects, options.Defects))))
 	resolved.Allow = slices.Concat(resolved.Allow, options.Allow)
+	if options.serving.server != nil {
+		resolved.Expect = Expect{}
+	}
 	options.Cache = cmp.Or(options.Cache, &Cache{})
 
 	r := &run{scenario: resolved, options: options}
@@ -117,7 +120,7 @@ func Run(scenario *Scenario, options Options) (*Result, error) {
 }
 
 func (r *run) prepare() error {
-	r.unmodelled, r.serving.server = map[string]bool{}, r.options.server
+	r.unmodelled, r.serving = map[string]bool{}, r.options.serving
 	r.processes.orchestrator.name, r.processes.pools.name = orchestratorActor, poolsActor
 	return r.admitControllers()
 }

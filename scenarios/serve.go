@@ -2,8 +2,10 @@ package scenarios
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/upsim/upsim/cluster"
+	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
@@ -19,11 +21,23 @@ type Server interface {
 	// is open. Ended is called later, on the kernel, when the program that
 	// used the cluster has finished, with its failure if it had one.
 	Expose(kernel *sim.Kernel, c *cluster.Cluster, ended func(failure error)) error
+	// Outside reports whether another program now does the work of an actor.
+	Outside(actor string) bool
+}
+
+// ServeOptions says how to serve a scenario. It takes no Backend and no Controllers.
+type ServeOptions struct {
+	Options
+	Server Server
+	// MustFinish holds the program to every update that the steps ask for.
+	// Without it, the program only has to finish a release that it has accepted.
+	MustFinish bool
 }
 
 // serving is the state of a run that an outside program updates.
 type serving struct {
-	server Server
+	server     Server
+	mustFinish bool
 	// open is set until that program has ended.
 	open    bool
 	failure error
@@ -32,13 +46,14 @@ type serving struct {
 // Serve is [Run] with an outside program in place of the orchestrator and the
 // node pools. The steps before the first update set the cluster up. The server
 // then opens it, and the run ends once the program has and the cluster is at
-// rest. The update has to finish only if a step asks for a release.
-func Serve(scenario *Scenario, options Options, server Server) (*Result, error) {
-	if len(options.Controllers) > 0 || options.Backend != nil {
-		return nil, errors.New("a served run takes no controllers, and no back end but its server")
+// rest. What the scenario expects is left out, as that is about our own code:
+// any violation that is not allowed fails the run, and so does the program's failure.
+func Serve(scenario *Scenario, options ServeOptions) (*Result, error) {
+	if options.Server == nil || len(options.Controllers) > 0 || options.Backend != nil {
+		return nil, errors.New("a served run needs a server, and takes no other back end and no controllers")
 	}
-	options.Backend, options.server = server, server
-	return Run(scenario, options)
+	options.Backend, options.serving = options.Server, serving{server: options.Server, mustFinish: options.MustFinish}
+	return Run(scenario, options.Options)
 }
 
 func (r *run) served() bool { return r.serving.server != nil }
@@ -54,7 +69,27 @@ func (r *run) expose() error {
 }
 
 // owesNothing reports whether an outside program may stop where it likes.
-func (r *run) owesNothing() bool { return r.served() && r.requested == r.installed }
+func (r *run) owesNothing() bool {
+	return r.served() && !r.serving.mustFinish && (r.requested == r.installed || r.clusterVersion().Status.Desired.Image != r.requested.Image)
+}
+
+// promisedRelease is what the cluster must still match if no update is accepted.
+// A program that was given no release to apply may apply what it likes.
+func (r *run) promisedRelease() *payload.Release {
+	if r.served() && !r.serving.mustFinish {
+		return nil
+	}
+	return r.installed
+}
+
+// outOfReach warns of a fault that would have to strike inside another program.
+func (r *run) outOfReach(fault Fault) bool {
+	if !r.served() || fault.Type != Restart && fault.Type != StaleCache || !r.serving.server.Outside(fault.Actor) {
+		return false
+	}
+	r.warn(notModelledWarning, "Fault/"+string(fault.Type), "was left out: it cannot strike "+fault.Actor+", which is another program")
+	return true
+}
 
 // clockOptions are those of the run's kernel.
 func (r *run) clockOptions() sim.Options {
@@ -74,6 +109,9 @@ func (r *run) recordCommand() {
 			Advice: "Its own output says why.",
 		})
 	}
+	if r.owesNothing() && r.requested != r.installed {
+		r.warn(inputWarning, versionSubject, fmt.Sprintf("the program did not take up the update to %s, and was not held to it", r.requested.Version))
+	}
 }
 
 // handOver starts the invariants, and gives the update to whoever replaces our own code.
@@ -86,12 +124,10 @@ func (r *run) handOver() {
 		r.startControllers(true)
 	}
 	if r.served() {
-		began := r.kernel.Elapsed()
 		if err := r.expose(); err != nil {
-			r.abort("", err)
-			return
+			r.err = err
+			r.kernel.Halt()
 		}
-		r.director.origin += r.kernel.Elapsed() - began
 	}
 	r.startJudging()
 }

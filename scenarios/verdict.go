@@ -98,7 +98,7 @@ func (r *run) giveVerdict() {
 	if r.installed != nil {
 		result.From = r.installed.Version
 	}
-	if r.requested != r.installed {
+	if r.requested != r.installed && !r.owesNothing() {
 		result.To = r.requested.Version
 	}
 	result.Checked, result.Workloads = report.Checked, report.Workloads

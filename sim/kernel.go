@@ -20,6 +20,8 @@ type Options struct {
 	// Pace, if set, is called before the clock moves to next. It may block, and
 	// returns how far the clock may go. Returning early lets posted work run.
 	Pace func(next time.Duration) time.Duration
+	// Date, if set, gives the date in place of Start plus the elapsed time.
+	Date func(elapsed time.Duration) time.Time
 }
 
 // Crash is the error of a run in which an actor panicked or spun.
@@ -77,7 +79,12 @@ func New(options Options) *Kernel {
 func (k *Kernel) Elapsed() time.Duration { return k.elapsed }
 
 // Now is the virtual date.
-func (k *Kernel) Now() time.Time { return k.options.Start.Add(k.elapsed) }
+func (k *Kernel) Now() time.Time {
+	if k.options.Date != nil {
+		return k.options.Date(k.elapsed)
+	}
+	return k.options.Start.Add(k.elapsed)
+}
 
 // Run advances the clock by limit, running all that falls due. It returns
 // early after [Kernel.Halt], or with a [*Crash], which is final.

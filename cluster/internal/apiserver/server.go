@@ -51,7 +51,7 @@ func New(kernel *sim.Kernel, objects *store.Store, rules backend.Backend) (*Serv
 	kube.Services.Watch(s.view, s.addresses.follow)
 
 	var err error
-	s.decider, err = rules.Open(backend.State{View: s.view, Kinds: &s.kinds, Addresses: &s.addresses})
+	s.decider, err = rules.Open(backend.State{View: s.view, Kinds: &s.kinds, Addresses: &s.addresses, Adopt: s.adopt, Fail: s.fail})
 	return s, err
 }
 
@@ -139,8 +139,7 @@ func (s *Server) ask(request *backend.Request) ([]kube.Change, error) {
 		return changes, nil
 	}
 	if status := apierrors.APIStatus(nil); !errors.As(err, &status) {
-		s.failure = fmt.Errorf("the back end failed on %s %s: %w", request.Verb, keyOf(request), err)
-		s.kernel.Halt()
+		s.fail(fmt.Errorf("the back end failed on %s %s: %w", request.Verb, keyOf(request), err))
 		err = apierrors.NewServiceUnavailable(s.failure.Error())
 	}
 	return nil, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/sim"
 )
 
 // Backend makes a Decider for each cluster.
@@ -27,6 +28,10 @@ type State struct {
 	View      kube.View
 	Kinds     *kinds.Catalog
 	Addresses Allocator
+	// Adopt and Fail are for a server that is open to others, between requests.
+	// Adopt enters a change that it has made, and Fail ends the run.
+	Adopt func(*sim.Actor, kube.Request, kube.Change)
+	Fail  func(error)
 }
 
 // Allocator hands out cluster IPs and node ports.

@@ -1,13 +1,10 @@
 package mirror
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
-	"path"
+	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,21 +14,8 @@ import (
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/cluster/live/internal/etcd"
 )
-
-// oddFolders are the built-in resources that etcd does not hold under their own name.
-var oddFolders = map[string]string{
-	"nodes": "minions", "services": "services/specs", "endpoints": "services/endpoints", "ingresses": "ingress",
-	"replicationcontrollers": "controllers", "customresourcedefinitions": "apiextensions.k8s.io/customresourcedefinitions",
-}
-
-func etcdKey(kind *kinds.Kind, namespace, name string) []byte {
-	folder := cmp.Or(oddFolders[kind.Resource], kind.Resource)
-	if kind.Custom() {
-		folder = kind.Group + "/" + kind.Resource
-	}
-	return []byte(path.Join("/registry", folder, namespace) + "/" + name)
-}
 
 // impose has the memory back end decide, and makes its changes in the server.
 func (m *mirror) impose(r *backend.Request) ([]kube.Change, error) {
@@ -69,9 +53,8 @@ func (m *mirror) put(object kube.Object) error {
 	if err != nil {
 		return err
 	}
-	m.versions[kube.KeyOf(object)], err = m.callEtcd("put", map[string][]byte{
-		"key": etcdKey(kind, object.GetNamespace(), object.GetName()), "value": value,
-	})
+	revision, err := m.plane.Etcd.Put(etcd.Key(kind, object.GetNamespace(), object.GetName()), value)
+	m.versions[kube.KeyOf(object)] = strconv.FormatInt(revision, 10)
 	return err
 }
 
@@ -99,27 +82,6 @@ func (m *mirror) erase(kind *kinds.Kind, namespace, name string) error {
 	if kind.GroupKind() == kube.Namespaces.GroupKind && name == probeName {
 		return fmt.Errorf("the namespace %s is reserved", probeName)
 	}
-	_, err := m.callEtcd("deleterange", map[string][]byte{"key": etcdKey(kind, namespace, name)})
+	_, err := m.plane.Etcd.Delete(etcd.Key(kind, namespace, name))
 	return err
-}
-
-// callEtcd uses etcd's JSON gateway, and returns the revision after the call.
-func (m *mirror) callEtcd(operation string, arguments map[string][]byte) (revision string, err error) {
-	body, err := json.Marshal(arguments)
-	if err != nil {
-		return "", err
-	}
-	request, err := http.NewRequest(http.MethodPost, m.plane.Etcd+"/v3/kv/"+operation, bytes.NewReader(body))
-	if err != nil {
-		return "", err
-	}
-	code, body, err := exchange(m.etcd, request)
-	if err != nil {
-		return "", err
-	}
-	var answer struct{ Header struct{ Revision string } }
-	if code != http.StatusOK || json.Unmarshal(body, &answer) != nil {
-		return "", fmt.Errorf("etcd refused to %s %s: %.200s", operation, arguments["key"], body)
-	}
-	return answer.Header.Revision, nil
 }

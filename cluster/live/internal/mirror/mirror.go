@@ -33,9 +33,9 @@ var restamped = map[schema.GroupKind]bool{kube.Services.GroupKind: true, kube.Vo
 
 type mirror struct {
 	backend.State
-	plane     *plane.Plane
-	api, etcd *http.Client
-	model     backend.Decider
+	plane *plane.Plane
+	api   *http.Client
+	model backend.Decider
 	// versions has the server's resource version of each stored object.
 	versions map[sim.Key]string
 	// unsettled has the kinds that the server's own caches may be behind on.
@@ -45,7 +45,7 @@ type mirror struct {
 // New returns a decider that owns a fresh server.
 func New(server *plane.Plane, state backend.State) (backend.Decider, error) {
 	m := &mirror{
-		State: state, plane: server, etcd: &http.Client{Transport: &http.Transport{}, Timeout: patience},
+		State: state, plane: server,
 		versions: map[sim.Key]string{}, unsettled: map[schema.GroupKind]bool{},
 	}
 	var err error
@@ -61,7 +61,6 @@ func New(server *plane.Plane, state backend.State) (backend.Decider, error) {
 
 func (m *mirror) Close() error {
 	m.api.CloseIdleConnections()
-	m.etcd.CloseIdleConnections()
 	return m.plane.Stop()
 }
 

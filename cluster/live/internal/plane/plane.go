@@ -14,6 +14,8 @@ import (
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/upsim/upsim/cluster/live/internal/etcd"
 )
 
 // ServiceRange holds the addresses that the server allocates.
@@ -32,15 +34,15 @@ var pluginsOff = []string{
 type Plane struct {
 	// Config is an administrator's, with no rate limit and no proxy.
 	Config *rest.Config
-	// Etcd is the URL of the server's storage.
-	Etcd string
+	// Etcd is the server's storage.
+	Etcd etcd.Client
 
 	control envtest.ControlPlane
 	keeper  *keeper
 }
 
-// Start starts a server from the programs in a folder.
-func Start(assets string) (*Plane, error) {
+// Start starts a server from the programs in a folder. Each flag is name=value, for kube-apiserver.
+func Start(assets string, flags ...string) (*Plane, error) {
 	keeper, err := newKeeper()
 	if err != nil {
 		return nil, err
@@ -48,7 +50,7 @@ func Start(assets string) (*Plane, error) {
 	p := &Plane{keeper: keeper}
 	// Ports are picked before they are bound, so another process can get there first.
 	for range 3 {
-		if err = p.start(assets); err == nil {
+		if err = p.start(assets, flags); err == nil {
 			return p, nil
 		}
 	}
@@ -57,21 +59,23 @@ func Start(assets string) (*Plane, error) {
 
 // start uses envtest's ControlPlane and not its Environment, which is what an
 // environment variable can point at an existing cluster.
-func (p *Plane) start(assets string) error {
-	etcd := &envtest.Etcd{StartTimeout: patience}
+func (p *Plane) start(assets string, flags []string) error {
+	storage := &envtest.Etcd{StartTimeout: patience}
 	server := &envtest.APIServer{StartTimeout: patience}
-	log, err := os.Create(p.logFile())
+	log, err := p.openLog()
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	etcd.Out, etcd.Err, server.Out, server.Err = log, log, log, log
+	storage.Out, storage.Err, server.Out, server.Err = log, log, log, log
 
-	var failures [4]error
-	etcd.DataDir, failures[0] = os.MkdirTemp(p.keeper.folder, "etcd-")
+	var egress string
+	var failures [5]error
+	storage.DataDir, failures[0] = os.MkdirTemp(p.keeper.folder, "etcd-")
 	server.CertDir, failures[1] = os.MkdirTemp(p.keeper.folder, "certificates-")
-	etcd.Path, failures[2] = p.keeper.launcher(filepath.Join(assets, "etcd"))
+	storage.Path, failures[2] = p.keeper.launcher(filepath.Join(assets, "etcd"))
 	server.Path, failures[3] = p.keeper.launcher(filepath.Join(assets, "kube-apiserver"))
+	egress, failures[4] = p.deadEnd()
 	if err := errors.Join(failures[:]...); err != nil {
 		return err
 	}
@@ -81,8 +85,13 @@ func (p *Plane) start(assets string) error {
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		Set("enable-priority-and-fairness", "false").
+		Set("egress-selector-config-file", egress).
 		Set("watch-cache", "false")
-	p.control = envtest.ControlPlane{Etcd: etcd, APIServer: server}
+	for _, flag := range flags {
+		name, value, _ := strings.Cut(flag, "=")
+		server.Configure().Set(name, value)
+	}
+	p.control = envtest.ControlPlane{Etcd: storage, APIServer: server}
 	if err := p.control.Start(); err != nil {
 		return err
 	}
@@ -93,7 +102,7 @@ func (p *Plane) start(assets string) error {
 	if err != nil {
 		return err
 	}
-	p.Config, p.Etcd = admin.Config(), etcd.URL.String()
+	p.Config, p.Etcd = admin.Config(), etcd.Client{URL: storage.URL.String(), HTTP: &http.Client{Transport: &http.Transport{}}}
 	return nil
 }
 
@@ -111,5 +120,8 @@ func (p *Plane) Stop() error {
 	err := p.keeper.release()
 	// They have been killed, so this only waits for them, and may find them gone.
 	_ = p.control.Stop()
+	if p.Etcd.HTTP != nil {
+		p.Etcd.HTTP.CloseIdleConnections()
+	}
 	return err
 }

@@ -1,0 +1,114 @@
+package served
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+// target is what the path of a request names.
+type target struct {
+	resource                     schema.GroupVersionResource
+	namespace, name, subresource string
+}
+
+// targetOf returns the zero value for a path that names no resource.
+func targetOf(path string) (t target) {
+	parts := strings.Split(strings.Trim(path, "/"), "/")
+	switch {
+	case len(parts) > 2 && parts[0] == "api":
+		t.resource.Version, parts = parts[1], parts[2:]
+	case len(parts) > 3 && parts[0] == "apis":
+		t.resource.Group, t.resource.Version, parts = parts[1], parts[2], parts[3:]
+	default:
+		return t
+	}
+	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
+		t.namespace, parts = parts[1], parts[2:]
+	}
+	parts = append(parts, "", "")
+	t.resource.Resource, t.name, t.subresource = parts[0], parts[1], parts[2]
+	return t
+}
+
+// call is a write that waits for the kernel's thread.
+type call struct {
+	target
+	request     *http.Request
+	body        []byte
+	actor, note string
+
+	// answer is ready once done is closed. If it is the server's and says no, refusal is set.
+	answer  answer
+	refusal error
+	done    chan struct{}
+}
+
+type answer struct {
+	code   int
+	header http.Header
+	body   []byte
+}
+
+var verbs = map[[2]string]kube.Verb{
+	{http.MethodPost, ""}: kube.Create, {http.MethodPut, ""}: kube.Update, {http.MethodPatch, ""}: kube.Patch, {http.MethodDelete, ""}: kube.Delete,
+	{http.MethodPut, "status"}: kube.UpdateStatus, {http.MethodPatch, "status"}: kube.PatchStatus, {http.MethodPut, "finalize"}: kube.Finalize,
+	{http.MethodPost, "eviction"}: kube.Evict, {http.MethodPost, "binding"}: kube.Bind,
+	{http.MethodPut, "scale"}: kube.Patch, {http.MethodPatch, "scale"}: kube.Patch,
+}
+
+// describe says what a call asks for, if that is one write to one object. It is
+// only for the trace, faults and invariants: the server gets the call as it came.
+func (c *call) describe(catalog *kinds.Catalog) (request kube.Request, single bool) {
+	kind, err := catalog.ByResource(c.resource)
+	verb := verbs[[2]string{c.request.Method, c.subresource}]
+	if err != nil || verb == "" || (verb == kube.Create) != (c.name == "") {
+		return request, false
+	}
+	request = kube.Request{Verb: verb, Kind: kind.GroupKind(), Namespace: c.namespace, Note: c.note}
+	switch verb {
+	case kube.Create, kube.Update, kube.UpdateStatus, kube.Finalize:
+		request.Object = c.object(kind)
+		if request.Object == nil {
+			return request, false
+		}
+		c.name = cmp.Or(c.name, request.Object.GetName())
+	case kube.Patch, kube.PatchStatus:
+		request.Patch = c.body
+	}
+	request.Name = c.name
+	return request, true
+}
+
+// object returns the body as an object of that kind, or nil.
+func (c *call) object(kind *kinds.Kind) kube.Object {
+	body := decodeBody(c.body)
+	if body == nil {
+		loose := &unstructured.Unstructured{}
+		if yaml.Unmarshal(c.body, &loose.Object) != nil || loose.Object == nil {
+			return nil
+		}
+		body = loose
+	}
+	body.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
+	object, _ := kind.Convert(body) // the server will say what is wrong with it
+	return object
+}
+
+// decodeBody reads a built-in kind from JSON, YAML or protobuf, or returns nil.
+func decodeBody(body []byte) runtime.Object {
+	object, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
+	if err != nil {
+		return nil
+	}
+	return object
+}
