@@ -62,7 +62,7 @@ tool, 3 if a dump lacks a kind of object that could change the answer.`,
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), replayCommand(), listCommand(), planCommand(), reportCommand(), snapshotCommand(), versionCommand())
-	root.AddCommand(fuzzCommand(), fuzzWorkerCommand(), shrinkCommand())
+	root.AddCommand(fuzzCommand(), fuzzWorkerCommand(), shrinkCommand(), serveCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(upsim completion bash)"

@@ -59,16 +59,21 @@ turn. With no --to, only the nodes are updated.`,
 	}
 	input.register(command)
 	batch.register(command)
+	registerRunOptions(command, &options, &dumpPath)
+	return command
+}
+
+// registerRunOptions adds the flags that run and serve share.
+func registerRunOptions(command *cobra.Command, options *scenarios.Options, dumpPath *string) {
 	flags := command.Flags()
 	flags.StringVar(&options.Variant, "variant", "", "run only this `NAME`d variant of the scenario")
 	flags.StringArrayVar(&options.Defects, "defect", nil, "put the known bug `NAME` back (repeatable)")
 	flags.StringArrayVar(&options.Allow, "allow", nil, "accept findings of `INVARIANT[=SUBJECT]` (repeatable)")
 	flags.BoolVar(&options.Strict, "strict", false, "fail on warnings")
-	flags.StringVar(&dumpPath, "dump", "", "write the final objects to `FILE`, as a List in JSON")
+	flags.StringVar(dumpPath, "dump", "", "write the final objects to `FILE`, as a List in JSON")
 	completeFlag(command, "defect", defectNames)
 	completeFlag(command, "allow", allowableNames)
 	_ = command.RegisterFlagCompletionFunc("variant", completeVariant) // fails only on a flag that is not there
-	return command
 }
 
 func writeDump(path string, objects []kube.Object) error {

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/upsim/upsim/cluster/live"
+	"github.com/upsim/upsim/internal/shell"
+	"github.com/upsim/upsim/reports"
+	"github.com/upsim/upsim/scenarios"
+)
+
+// windUp is how long an interrupted command has before it is killed.
+const windUp = 5 * time.Second
+
+func serveCommand() *cobra.Command {
+	var input inputFlags
+	var options scenarios.ServeOptions
+	var server live.ServerOptions
+	var output *choice
+	var dumpPath string
+	var verbose bool
+	command := &cobra.Command{
+		Use:   "serve [SCENARIO] [-- COMMAND [ARGUMENT...]]",
+		Short: "Let another program update a simulated cluster",
+		Long: `Start a real API server on loopback, with simulated nodes behind it, and check the invariants
+while COMMAND updates the cluster. COMMAND gets KUBECONFIG, and its output goes to standard error.
+With no COMMAND, the cluster is open until Ctrl-C.
+
+The annotation ` + scenarios.RebootAnnotation + ` reboots a node. With --to, the update is asked for in the
+ClusterVersion, and the program has to finish it.`,
+		Example: `  upsim serve --cluster must-gather.tar.gz --speed 30 -- ./update-nodes.sh
+  upsim serve --from releases/4.19 --to releases/4.20 --kubeconfig ./simulated.kubeconfig`,
+		ValidArgsFunction: completeScenarioOrFile,
+		RunE: func(command *cobra.Command, arguments []string) error {
+			arguments, program, err := splitAtDash(command, arguments)
+			if err != nil {
+				return err
+			}
+			if server.Speed == 0 {
+				return errors.New("--speed must be at least 1")
+			}
+			scenario, err := input.scenario(arguments)
+			if err != nil {
+				return err
+			}
+			stderr := command.ErrOrStderr()
+			server.Progress = stderr
+			server.Program = func(ctx context.Context, access live.Access) error { return attend(ctx, access, program, stderr) }
+			if options.Server, err = live.NewServer(server); err != nil {
+				return err
+			}
+			if options.MustFinish = len(input.to) > 0; verbose {
+				options.OnEvent = reports.EventPrinter(stderr)
+			}
+			fmt.Fprintln(stderr, "Setting the cluster up, and starting its API server...")
+			run, err := scenarios.Serve(scenario, options)
+			if err != nil {
+				return err
+			}
+			results := &reports.Results{Runs: []*scenarios.Result{run}}
+			if err := writeResults(command, results, output.value); err != nil {
+				return err
+			}
+			if dumpPath != "" {
+				if err := writeDump(dumpPath, run.Objects); err != nil {
+					return err
+				}
+			}
+			return statusOf(results.Verdict())
+		},
+	}
+	input.register(command)
+	output = outputFlag(command, "text", "json", "junit")
+	flags := command.Flags()
+	flags.Float64Var(&server.Speed, "speed", 1, "make reboots, pod starts and other simulated delays `N` times shorter")
+	flags.BoolVar(&server.RealControllers, "real-controllers", false, "run the real kube-scheduler and kube-controller-manager")
+	flags.StringVar(&server.Kubeconfig, "kubeconfig", "", "write the kubeconfig to the new `FILE`, and remove it at the end")
+	flags.Uint64Var(&options.Seed, "seed", 0, "the seed, `N` (default: the scenario's, or 1)")
+	flags.BoolVarP(&verbose, "verbose", "v", false, "print each event as it happens, to standard error")
+	registerRunOptions(command, &options.Options, &dumpPath)
+	return command
+}
+
+// splitAtDash parts the scenario from the program and its arguments.
+func splitAtDash(command *cobra.Command, all []string) (arguments, program []string, err error) {
+	arguments = all
+	if dash := command.ArgsLenAtDash(); dash >= 0 {
+		if arguments, program = all[:dash], all[dash:]; len(program) == 0 || program[0] == "" {
+			return nil, nil, errors.New("a COMMAND must follow --")
+		}
+	}
+	// The server's programs may include kubectl.
+	if len(program) > 0 && program[0] != "kubectl" {
+		if _, err := exec.LookPath(program[0]); err != nil {
+			return nil, nil, fmt.Errorf("the COMMAND cannot be run: %w", err)
+		}
+	}
+	if len(arguments) > 1 {
+		return nil, nil, fmt.Errorf("serve takes one scenario, not %s: put -- before a COMMAND", strings.Join(arguments, " and "))
+	}
+	return arguments, program, nil
+}
+
+// attend runs the program or, if there is none, waits for Ctrl-C.
+func attend(ctx context.Context, access live.Access, program []string, stderr io.Writer) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	if len(program) == 0 {
+		fmt.Fprintf(stderr, "The cluster is open. Press Ctrl-C for the report.\n  export KUBECONFIG=%s\n", shell.Join(access.Kubeconfig))
+		<-ctx.Done()
+		return nil
+	}
+	// Through env, the program is looked up in the PATH that it gets.
+	process := exec.CommandContext(ctx, "/usr/bin/env", append([]string{"--"}, program...)...)
+	process.Env, process.Stdout, process.Stderr, process.WaitDelay = access.Environment, stderr, stderr, windUp
+	// A terminal stops a process group that reads from it without being its own.
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		process.Stdin = os.Stdin
+	}
+	err := runGroup(process)
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s was interrupted", shell.Join(program...))
+	case err != nil:
+		return fmt.Errorf("%s failed: %w", shell.Join(program...), err)
+	}
+	return nil
+}
