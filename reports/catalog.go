@@ -34,12 +34,11 @@ func (c Catalog) WriteJSON(w io.Writer) error {
 
 // WriteText writes a table of each.
 func (c Catalog) WriteText(w io.Writer, options TextOptions) error {
-	const longestSummary = 110
 	s := &screen{TextOptions: options}
 	table := func(heading string, entries []scenarios.Entry) {
 		rows := make([]row, len(entries))
 		for i, entry := range entries {
-			rows[i] = row{bold, []string{entry.Name, shortened(entry.Summary, longestSummary)}}
+			rows[i] = row{bold, []string{entry.Name, entry.Summary}}
 		}
 		s.table([]string{heading, "SUMMARY"}, rows)
 	}

@@ -39,6 +39,7 @@ type junitCase struct {
 	Classname string        `xml:"classname,attr"`
 	Time      int           `xml:"time,attr"`
 	Failure   *junitMessage `xml:"failure"`
+	Error     *junitMessage `xml:"error"`
 	Skipped   *junitMessage `xml:"skipped"`
 	Output    string        `xml:"system-out,omitempty"`
 }
@@ -50,8 +51,12 @@ type junitMessage struct {
 
 // WriteJUnit writes a suite for each variant, over all its seeds. It has a case
 // for the outcome and one for each invariant, which is skipped if the invariant
-// was not exercised.
+// was not exercised. A variant that failed has a failure, one that is
+// inconclusive has an error, and one that passed has neither.
 func (r *Results) WriteJUnit(w io.Writer) error {
+	if len(r.Runs) == 0 {
+		return errNoRuns
+	}
 	document := junitSuites{Name: "upsim"}
 	for _, runs := range seriesOf(r.Runs) {
 		suite := junitSuite{Name: Printable(runs.title()), Cases: append([]junitCase{outcomeCase(runs)}, invariantCases(runs)...)}
@@ -73,9 +78,12 @@ func (r *Results) WriteJUnit(w io.Writer) error {
 
 func (c *junitCounts) count(each *junitCase) {
 	c.Tests++
-	if each.Failure != nil {
+	switch {
+	case each.Failure != nil:
 		c.Failures++
-	} else if each.Skipped != nil {
+	case each.Error != nil:
+		c.Errors++
+	case each.Skipped != nil:
 		c.Skipped++
 	}
 }
@@ -89,7 +97,7 @@ func outcomeCase(runs series) junitCase {
 	case len(surprises) > 0:
 		each.Failure = &junitMessage{Printable(surprises[0]), s.text.String()}
 	case worstVerdict(runs) == scenarios.Inconclusive:
-		each.Skipped, each.Output = &junitMessage{Message: "inconclusive: the dump lacks what could change the answer"}, s.text.String()
+		each.Error = &junitMessage{"inconclusive: the dump lacks what could change the answer", s.text.String()}
 	default:
 		each.Output = s.text.String()
 	}
@@ -100,16 +108,16 @@ func invariantCases(runs series) []junitCase {
 	checked, violations := runs.checked(), map[string][]sighting{}
 	for _, seen := range runs.violations() {
 		violations[seen.Invariant] = append(violations[seen.Invariant], seen)
-		checked[seen.Invariant]++
 	}
 	var cases []junitCase
 	for _, name := range slices.Sorted(maps.Keys(checked)) {
 		var s screen
 		for _, seen := range violations[name] {
-			s.violation(runs, seen, true)
-			if seen.run.Replay != "" {
-				s.command("  Replay: ", seen.run.Replay)
-			}
+			s.violation(runs, seen)
+			s.timeline(seen)
+			s.advice(seen)
+			s.fixes(runs, []sighting{seen})
+			s.replay("  Replay", seen.run.Replay)
 		}
 		each := junitCase{Name: name}
 		switch found := violations[name]; {

@@ -46,10 +46,39 @@ func (s *screen) overview(all []series) {
 		s.scenarioTable(groups)
 	} else {
 		s.variantTable(all, len(groups) > 1)
+		s.passedVariants(all)
 	}
 	if replay := all[0].telling().Replay; replay != "" && verdict == scenarios.Passed {
 		s.blank()
-		s.command("To see one in full: ", replay)
+		s.replay("To see one in full", replay)
+	}
+}
+
+// passedVariants tells what a row of the table would pass over in silence.
+func (s *screen) passedVariants(all []series) {
+	var warnings []sighting
+	var remarks []remark
+	firstIn := map[[3]string]string{}
+	for _, each := range all {
+		if worstVerdict(each) != scenarios.Passed {
+			continue
+		}
+		for _, seen := range each.warnings() {
+			key := [3]string{seen.Invariant, seen.Subject, standing(seen.Finding)}
+			if firstIn[key] = cmp.Or(firstIn[key], each.title()); firstIn[key] == each.title() {
+				warnings = append(warnings, seen)
+			}
+		}
+		for _, seen := range each.violations() {
+			if standing(seen.Finding) == "allowed" {
+				remarks = append(remarks, remark{"Allowed in " + each.title(), seen.Invariant + ": " + caseOf([]sighting{seen}, longestCase)})
+			}
+		}
+	}
+	s.warnings(warnings)
+	if remarks = append(remarks, slices.Concat(all...).omissions()...); len(remarks) > 0 {
+		s.blank()
+		s.remarks("", remarks)
 	}
 }
 
@@ -72,7 +101,7 @@ func (s *screen) scenarioTable(groups [][]series) {
 	}
 	s.table([]string{"VERDICT", "SCENARIO", "VARIANTS", "AS REPORTED", "FIXED"}, rows)
 	s.blank()
-	s.line(plain, "", "Passed means that the bug shows as it was reported, and that the fix holds.")
+	s.line(plain, "", "Each scenario is a publicly reported bug. Passed means that it shows as reported, and that its fix holds.")
 }
 
 func (s *screen) variantTable(all []series, withScenario bool) {
@@ -84,7 +113,11 @@ func (s *screen) variantTable(all []series, withScenario bool) {
 		}
 		what := "no violation"
 		if violations := each.violations(); len(violations) > 0 {
-			what = violations[0].Invariant + ": " + shortened(violations[0].Message, 90)
+			what = violations[0].Invariant
+			if violations[0].accepted() {
+				what += " (" + standing(violations[0].Finding) + ")"
+			}
+			what += ": " + shortened(violations[0].Message, 80)
 		}
 		rows = append(rows, row{styleOf(verdict), []string{string(verdict), name, each.outcomes(), what}})
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/upsim/upsim/internal/build"
 	"github.com/upsim/upsim/reports/internal/redact"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/invariant"
 )
 
 // Results are runs that are reported together. Runs of one scenario and variant
@@ -44,12 +45,26 @@ func (r *Results) WriteJSON(w io.Writer) error {
 
 func (r *Results) builtBy() string { return cmp.Or(r.build, build.Version()) }
 
-// shown is a run as it may be shown. Its reason is the cluster's own words,
-// which can quote an object that was refused.
+// shown is a run as it may be shown. Its reason and its findings have the
+// cluster's own words, which can quote an object that was refused.
 func shown(run *scenarios.Result) *scenarios.Result {
 	copied := *run
 	copied.Reason = redact.Message(run.Reason)
+	copied.Violations, copied.Warnings = mapped(run.Violations, shownFinding), mapped(run.Warnings, shownFinding)
 	return &copied
+}
+
+func shownFinding(finding invariant.Finding) invariant.Finding {
+	finding.Message, finding.Cause = redact.Message(finding.Message), mapped(finding.Cause, redact.Message)
+	return finding
+}
+
+func mapped[V any](values []V, change func(V) V) []V {
+	changed := make([]V, len(values))
+	for i, value := range values {
+		changed[i] = change(value)
+	}
+	return changed
 }
 
 func worstVerdict(runs []*scenarios.Result) scenarios.Verdict {

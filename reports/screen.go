@@ -3,7 +3,6 @@ package reports
 import (
 	"io"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/upsim/upsim/scenarios"
@@ -61,16 +60,22 @@ func (s *screen) styled(look style, text string) string {
 
 // line writes a label, which may begin and end with spaces, and prose after it.
 func (s *screen) line(look style, label, prose string) {
-	label, prose = Printable(label), Printable(prose)
-	s.text.WriteString(s.styled(look, label))
-	column := utf8.RuneCountInString(label)
-	indent := column
-	if column > 16 {
+	label = Printable(label)
+	indent := utf8.RuneCountInString(label)
+	if indent > 16 {
 		indent = len(label) - len(strings.TrimLeft(label, " ")) + 2
 	}
+	s.text.WriteString(s.styled(look, label))
+	s.prose(Printable(prose), utf8.RuneCountInString(label), indent)
+}
+
+// prose ends a line that has reached column. Further lines are indented.
+func (s *screen) prose(prose string, column, indent int) {
+	// Less room than this is harder to read than the terminal's own wrapping.
+	const leastRoom = 24
 	for i, word := range strings.Split(prose, " ") {
 		length := utf8.RuneCountInString(word)
-		if i > 0 && s.Width > 0 && column+1+length > s.Width {
+		if i > 0 && s.Width >= indent+leastRoom && column+1+length > s.Width {
 			s.text.WriteString("\n" + strings.Repeat(" ", indent))
 			column = indent
 		} else if i > 0 {
@@ -94,25 +99,23 @@ type row struct {
 	cells []string
 }
 
+// table aligns all columns but the last, which is prose.
 func (s *screen) table(headings []string, rows []row) {
 	rows = append([]row{{cells: headings}}, rows...)
-	var aligned strings.Builder
-	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	last := len(headings) - 1
+	widths := make([]int, last)
 	for _, row := range rows {
-		cells := make([]string, len(row.cells))
-		for i, cell := range row.cells {
-			cells[i] = Printable(cell)
+		for i := range widths {
+			widths[i] = max(widths[i], utf8.RuneCountInString(Printable(row.cells[i]))+2)
 		}
-		_, _ = io.WriteString(columns, strings.Join(cells, "\t")+"\n") // into memory
 	}
-	_ = columns.Flush()
-	for i, line := range strings.Split(aligned.String(), "\n")[:len(rows)] {
-		line = strings.TrimRight(line, " ")
-		if i == 0 {
-			s.text.WriteString(s.styled(faint, line) + "\n")
-			continue
+	for _, row := range rows {
+		column, look := 0, row.look
+		for i, width := range widths {
+			cell := Printable(row.cells[i])
+			s.text.WriteString(s.styled(look, cell) + strings.Repeat(" ", width-utf8.RuneCountInString(cell)))
+			column, look = column+width, plain
 		}
-		first := min(len(Printable(rows[i].cells[0])), len(line))
-		s.text.WriteString(s.styled(rows[i].look, line[:first]) + line[first:] + "\n")
+		s.prose(Printable(row.cells[last]), column, column)
 	}
 }

@@ -84,6 +84,9 @@ type sighting struct {
 	run *scenarios.Result
 	// seeds counts the runs that have it.
 	seeds int
+	// longest is the most seconds that it lasted, of the times that it ended.
+	longest     float64
+	longestSeed uint64
 }
 
 func (s sighting) accepted() bool { return s.Allowed || s.Expected }
@@ -110,9 +113,13 @@ func (s series) sightings(findingsOf func(*scenarios.Result) []invariant.Finding
 			about := topic{finding.Invariant, finding.Subject, standing(finding)}
 			if met[about] == len(known[about]) {
 				known[about] = append(known[about], len(sightings))
-				sightings = append(sightings, sighting{Finding: finding, run: run})
+				sightings = append(sightings, sighting{Finding: shownFinding(finding), run: run})
 			}
-			sightings[known[about][met[about]]].seeds++
+			seen := &sightings[known[about][met[about]]]
+			seen.seeds++
+			if lasted := finding.To - finding.From; lasted > seen.longest && !lastsToTheEnd(finding, run) {
+				seen.longest, seen.longestSeed = lasted, run.Seed
+			}
 			met[about]++
 		}
 	}
@@ -152,6 +159,9 @@ func (s series) surprises() []string {
 			told[finding.Invariant+" is violated by "+finding.Subject] = true
 		}
 		for _, text := range run.Surprises {
+			if strings.HasPrefix(text, "the run is strict") {
+				text = "there are warnings, and the run is strict"
+			}
 			if !told[text] {
 				told[text], all = true, append(all, occurrence{text, run})
 			}
@@ -175,6 +185,10 @@ func (s series) checked() map[string]int {
 		for name, count := range run.Checked { // any order
 			most[name] = max(most[name], count)
 		}
+		// What is violated was exercised, whatever it counted.
+		for _, violation := range run.Violations {
+			most[violation.Invariant] = max(most[violation.Invariant], 1)
+		}
 	}
 	return most
 }
@@ -182,6 +196,17 @@ func (s series) checked() map[string]int {
 func (s series) notExercised() []string {
 	checked := s.checked()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(checked)), func(name string) bool { return checked[name] > 0 })
+}
+
+// held has the invariants that were exercised, and violated on no seed.
+func (s series) held() []string {
+	checked := s.checked()
+	for _, run := range s {
+		for _, violation := range run.Violations {
+			delete(checked, violation.Invariant)
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(checked)), func(name string) bool { return checked[name] == 0 })
 }
 
 // unusedAllow has the entries that matched nothing on any seed.

@@ -52,6 +52,10 @@ func story(finding invariant.Finding, run *scenarios.Result) []storyStep {
 		if err != nil {
 			at, text = finding.From, cause
 		}
+		// What the scheduler adds about preemption is long, and in the message if it matters.
+		if before, _, found := strings.Cut(text, ". preemption: "); found {
+			text = before + ")"
+		}
 		steps = append(steps, storyStep{at: at, text: shortened(text, longestCause)})
 	}
 	over := finding.To > finding.From && !lastsToTheEnd(finding, run)

@@ -10,7 +10,7 @@ import (
 	"github.com/upsim/upsim/scenarios/invariant"
 )
 
-// mostSurprises bounds a list that --strict makes as long as the warnings.
+// mostSurprises bounds a list that can be as long as what a scenario expects.
 const mostSurprises = 5
 
 // headline is the one sentence that follows the verdict.
@@ -108,7 +108,8 @@ type remark struct {
 // reasons say why the verdict and the outcome are what they are.
 func (s series) reasons() []remark {
 	var remarks []remark
-	if failed := slices.DeleteFunc(slices.Clone(s), func(run *scenarios.Result) bool { return run.Verdict != scenarios.Failed }); len(s) > 1 && len(failed) > 0 {
+	failed := slices.DeleteFunc(slices.Clone(s), func(run *scenarios.Result) bool { return run.Verdict != scenarios.Failed })
+	if len(s) > 1 && len(failed) > 0 {
 		remarks = append(remarks, remark{"Failed on", s.share(len(failed), failed[0])})
 	}
 	for _, same := range s.byOutcome() {
@@ -116,7 +117,8 @@ func (s series) reasons() []remark {
 			remarks = append(remarks, remark{string(run.Outcome), redact.Message(run.Reason)})
 		}
 	}
-	surprises := s.surprises()
+	// The headline has told of a hang, and that is never what one hopes for.
+	surprises := slices.DeleteFunc(s.surprises(), func(text string) bool { return strings.HasPrefix(text, "the outcome is Stuck, not Completed") })
 	if more := len(surprises) - mostSurprises; more > 1 {
 		surprises = append(surprises[:mostSurprises], fmt.Sprintf("and %d more", more))
 	}
@@ -139,6 +141,14 @@ func (s series) footnotes() []remark {
 		}
 		remarks = append(remarks, remark{"A " + prospect.Update + " update", text})
 	}
+	if held := s.held(); len(held) > 0 {
+		remarks = append(remarks, remark{"Held", strings.Join(held, ", ")})
+	}
+	return append(remarks, s.omissions()...)
+}
+
+// omissions are what was asked for and came to nothing.
+func (s series) omissions() (remarks []remark) {
 	if unused := s.unusedAllow(); len(unused) > 0 {
 		remarks = append(remarks, remark{"Allowed, but matched nothing", strings.Join(unused, ", ")})
 	}

@@ -53,7 +53,11 @@ func tellingCases(kind []sighting) string {
 		}
 	}
 	if len(lacking) > 0 {
-		cases = append(cases, "the dump has no "+listed(lacking, "or")+" objects")
+		consequence := ", so those that it refers to are inferred"
+		if kind[0].Invariant == "not-checked" {
+			consequence = ": add them with `kubectl get -A -o yaml`, or use `upsim snapshot`"
+		}
+		cases = append(cases, "the dump has no "+listed(lacking, "or")+" objects"+consequence)
 	}
 
 	// Each premise of the verdict counts. Of other kinds, the worst case stands for the rest.

@@ -101,26 +101,8 @@ func (f *batchFlags) run(command *cobra.Command, jobs []job) (*reports.Results, 
 	if err != nil {
 		return nil, err
 	}
-	return &reports.Results{Runs: runs}, tryFixes(jobs, runs)
-}
-
-// tryFixes rehearses the advice for a dump, on each variant's first failing seed.
-func tryFixes(jobs []job, runs []*scenarios.Result) error {
-	for _, seeds := range seedRanges(jobs) {
-		failed := slices.IndexFunc(runs[seeds.first:seeds.end], func(run *scenarios.Result) bool { return run.Verdict == scenarios.Failed })
-		if failed < 0 {
-			continue
-		}
-		job, run := jobs[seeds.first+failed], runs[seeds.first+failed]
-		resolved, err := job.scenario.Resolve(job.options.Variant)
-		if err == nil && resolved.Cluster.Snapshot != "" {
-			err = scenarios.TryFixes(job.scenario, job.options, run)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	tryFixes(jobs, runs, command.ErrOrStderr())
+	return &reports.Results{Runs: runs}, nil
 }
 
 // seedRange is the jobs of one variant.

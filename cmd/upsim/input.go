@@ -130,14 +130,20 @@ func (f *inputFlags) described() *scenarios.Scenario {
 
 // findScenario reads a file, or else takes the built-in scenario of that name.
 func findScenario(name string) (*scenarios.Scenario, error) {
-	if info, err := os.Stat(name); err != nil || info.IsDir() {
+	if info, statErr := os.Stat(name); statErr != nil || info.IsDir() {
 		if builtin, err := scenarios.Builtin(name); err == nil {
 			return builtin, nil
+		}
+		if statErr == nil {
+			return nil, fmt.Errorf("%s is a folder, and a scenario is one file: give a dump with --cluster, and releases with --from and --to", name)
 		}
 	}
 	scenario, err := scenarios.Load(name)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("%s is neither a file nor a built-in scenario: `upsim list` shows those", name)
+	}
+	if err != nil && strings.Contains(err.Error(), "a Scenario begins with") {
+		return nil, fmt.Errorf("%w\nIf this is a dump, give it with --cluster", err)
 	}
 	return scenario, err
 }

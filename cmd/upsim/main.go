@@ -58,6 +58,8 @@ tool, 3 if a dump lacks a kind of object that could change the answer.`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 	}
+	// Left to cobra, it would take -v, which the commands have for --verbose.
+	root.Flags().Bool("version", false, "tell which build this is")
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
@@ -66,6 +68,8 @@ tool, 3 if a dump lacks a kind of object that could change the answer.`,
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(upsim completion bash)"
+		// Left without, it would take an unknown shell for a call for help, and exit with 0.
+		completion.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
 	}
 	return root
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -20,6 +22,7 @@ func TestMain(m *testing.M) {
 //
 //	upsim ARGS             the program; `exec upsim ARGS &` puts it in the background
 //	exits N PROGRAM ARGS   runs a program, which must end with status N
+//	distinct KEY FILE N    a JSON file must have N different values under that key
 //	[corpus], $CORPUS      whether UPSIM_CORPUS is set, and its folder
 //	[envtest]              whether a real API server may be used
 //	$CHECKOUT, $EXAMPLE    the root of the repository, and scenarios/example
@@ -35,7 +38,8 @@ func scriptParams() testscript.Params {
 		Condition:          scriptCondition,
 		RequireUniqueNames: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits,
+			"exits":    exits,
+			"distinct": distinct,
 		},
 	}
 }
@@ -83,5 +87,16 @@ func exits(script *testscript.TestScript, negated bool, arguments []string) {
 	}
 	if strconv.Itoa(status) != arguments[0] {
 		script.Fatalf("exit status %d, want %s", status, arguments[0])
+	}
+}
+
+func distinct(script *testscript.TestScript, negated bool, arguments []string) {
+	if negated || len(arguments) != 3 {
+		script.Fatalf("usage: distinct KEY FILE COUNT")
+	}
+	values := regexp.MustCompile(`"`+regexp.QuoteMeta(arguments[0])+`": .*`).FindAllString(script.ReadFile(arguments[1]), -1)
+	slices.Sort(values)
+	if values = slices.Compact(values); strconv.Itoa(len(values)) != arguments[2] {
+		script.Fatalf("want %s different values, got %q", arguments[2], values)
 	}
 }

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios"
 )
 
@@ -42,15 +38,17 @@ turn. With no --to, only the nodes are updated.`,
 			if err != nil {
 				return err
 			}
-			if dumpPath != "" && len(jobs) > 1 {
-				return errors.New("--dump holds one run: give one seed, and a --variant if there are several")
+			if dumpPath != "" {
+				if err := checkDump(dumpPath, jobs, slices.Concat(arguments, input.to, []string{input.cluster, input.from})); err != nil {
+					return err
+				}
 			}
 			results, err := batch.run(command, jobs)
 			if err != nil {
 				return err
 			}
 			if dumpPath != "" {
-				if err := writeDump(dumpPath, results.Runs[0].Objects); err != nil {
+				if err := saveDump(dumpPath, results.Runs[0]); err != nil {
 					return err
 				}
 			}
@@ -66,7 +64,7 @@ turn. With no --to, only the nodes are updated.`,
 // registerRunOptions adds the flags that run and serve share.
 func registerRunOptions(command *cobra.Command, options *scenarios.Options, dumpPath *string) {
 	flags := command.Flags()
-	flags.StringVar(&options.Variant, "variant", "", "run only this `NAME`d variant of the scenario")
+	flags.StringVar(&options.Variant, "variant", "", "run only the variant `NAME` (default: all of them)")
 	flags.StringArrayVar(&options.Defects, "defect", nil, "put the known bug `NAME` back (repeatable)")
 	flags.StringArrayVar(&options.Allow, "allow", nil, "accept findings of `INVARIANT[=SUBJECT]` (repeatable)")
 	flags.BoolVar(&options.Strict, "strict", false, "fail on warnings")
@@ -76,17 +74,3 @@ func registerRunOptions(command *cobra.Command, options *scenarios.Options, dump
 	_ = command.RegisterFlagCompletionFunc("variant", completeVariant) // fails only on a flag that is not there
 }
 
-func writeDump(path string, objects []kube.Object) error {
-	list, err := json.Marshal(struct {
-		APIVersion string        `json:"apiVersion"`
-		Kind       string        `json:"kind"`
-		Items      []kube.Object `json:"items"`
-	}{"v1", "List", objects})
-	if err == nil {
-		err = os.WriteFile(path, append(list, '\n'), 0o600)
-	}
-	if err != nil {
-		return fmt.Errorf("--dump: %w", err)
-	}
-	return nil
-}

@@ -12,6 +12,7 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -36,6 +37,7 @@ const (
 // Condition is a compiled expression. It may be used by several runs at once.
 type Condition struct {
 	program cel.Program
+	source  string
 	// counts is set if the expression calls creations.
 	counts bool
 }
@@ -81,7 +83,7 @@ func compile(source string) (*Condition, error) {
 	if output := tree.OutputType(); !output.IsExactType(cel.BoolType) && !output.IsExactType(cel.DynType) {
 		return nil, notBoolean(output.String())
 	}
-	condition := &Condition{}
+	condition := &Condition{source: source}
 	for _, reference := range tree.NativeRep().ReferenceMap() { // any order
 		condition.counts = condition.counts || len(reference.OverloadIDs) > 0 && reference.OverloadIDs[0] == overloadID("creations", 1)
 	}
@@ -122,7 +124,7 @@ func (c *Condition) eval(cluster *reader) (bool, error) {
 	cluster.begin()
 	value, _, err := c.program.Eval(map[string]any{clusterName: clusterValue{cluster}})
 	if err != nil {
-		return false, classify(err)
+		return false, c.discreet(classify(err))
 	}
 	holds, isBool := value.Value().(bool)
 	if !isBool {
@@ -141,4 +143,20 @@ func classify(err error) error {
 		return fmt.Errorf("item %s of a list %w", index, ErrMissing)
 	}
 	return err
+}
+
+var readsPrivate = regexp.MustCompile(`(?i)env|secret`)
+
+// discreet keeps an error from quoting a variable's value or a Secret's data,
+// as it does if one is used as a key, a name, a pattern or a time.
+func (c *Condition) discreet(err error) error {
+	text := err.Error()
+	named := strings.Trim(strings.TrimPrefix(strings.TrimSuffix(text, " "+ErrMissing.Error()), "field "), `"`)
+	switch {
+	case !readsPrivate.MatchString(c.source), strings.Contains(c.source, named), strings.HasPrefix(text, "no such overload"):
+		return err
+	case errors.Is(err, ErrMissing):
+		return fmt.Errorf("something that it reads is %w", ErrMissing)
+	}
+	return errors.New("the condition cannot be evaluated; the cause is not shown, since it may quote a variable's value or a Secret's data")
 }
