@@ -41,6 +41,17 @@ var _ = Describe("The write path", func() {
 		Expect(kube.PriorityClasses.Get(c.View(), "", "system-node-critical").Value).To(BeEquivalentTo(2_000_001_000))
 	})
 
+	It("gives out no UID again that was restored from a run of the same seed", func() {
+		Expect(create("a")).To(Succeed())
+		Expect(create("b")).To(Succeed())
+		saved := kube.Pods.Get(c.View(), "default", "b").DeepCopy()
+
+		_, c = apiOnly(GinkgoT())
+		Expect(c.Write(kube.Request{Verb: kube.Restore, Kind: pods, Object: saved})).Error().NotTo(HaveOccurred())
+		Expect(create("c")).To(Succeed())
+		Expect(kube.Pods.Get(c.View(), "default", "c").UID).NotTo(Equal(kube.Pods.Get(c.View(), "default", "b").UID))
+	})
+
 	It("traces and shows every request, with the write as its watchers' cause", func() {
 		var causes []sim.EventID
 		c.View().Watch(pods, func(kube.Change) { causes = append(causes, kernel.Cause()) })

@@ -116,9 +116,18 @@ func (s *Server) newName(prefix string) string {
 	return prefix[:min(len(prefix), longestPrefix)] + string(suffix[:])
 }
 
+// avoidUID makes later UIDs depend on one that came from outside. It may be from
+// a run of this very seed, whose UIDs would otherwise be given out again.
+func (s *Server) avoidUID(uid types.UID) {
+	const fnvPrime = 1099511628211
+	for _, b := range []byte(uid) {
+		s.restored = (s.restored ^ uint64(b)) * fnvPrime
+	}
+}
+
 func (s *Server) newUID() types.UID {
 	var raw [16]byte
-	binary.BigEndian.PutUint64(raw[:], s.uids.Uint64())
+	binary.BigEndian.PutUint64(raw[:], s.uids.Uint64()^s.restored)
 	binary.BigEndian.PutUint64(raw[8:], s.uids.Uint64())
 	text := make([]byte, 0, 36)
 	for _, group := range [...][]byte{raw[:4], raw[4:6], raw[6:8], raw[8:10]} {

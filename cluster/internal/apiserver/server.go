@@ -35,9 +35,11 @@ type Server struct {
 	observers []func(kube.Exchange)
 
 	names, uids *rand.Rand
-	version     int64
-	failure     error
-	closed      bool
+	// restored is a hash of the UIDs that came with restored objects.
+	restored uint64
+	version  int64
+	failure  error
+	closed   bool
 }
 
 // New opens a back end for an empty store.
@@ -133,6 +135,9 @@ func (s *Server) ask(request *backend.Request) ([]kube.Change, error) {
 	request.Now = metav1.NewTime(s.kernel.Now().Truncate(time.Second))
 	if request.Object != nil && (request.Before == nil || request.Verb == kube.Create || request.Verb == kube.Restore) {
 		request.UID = s.newUID()
+	}
+	if request.Verb == kube.Restore {
+		s.avoidUID(request.Object.GetUID())
 	}
 	changes, err := s.decider.Decide(request)
 	if err == nil {
