@@ -125,6 +125,8 @@ func invariantCases(runs series) []junitCase {
 			each.Failure = &junitMessage{Printable(found[0].Subject + ": " + found[0].Message), s.text.String()}
 		case checked[name] == 0:
 			each.Skipped = &junitMessage{Message: "not exercised: the run had nothing for it to check"}
+		case len(found) == 0 && runs.cutShort():
+			each.Skipped = &junitMessage{Message: "not judged to the end: a crash cut the run short"}
 		default:
 			each.Output = s.text.String()
 		}

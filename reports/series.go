@@ -198,8 +198,16 @@ func (s series) notExercised() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(checked)), func(name string) bool { return checked[name] > 0 })
 }
 
+// cutShort reports whether a crash ended a run before all could be judged.
+func (s series) cutShort() bool {
+	return slices.ContainsFunc(s, func(run *scenarios.Result) bool { return run.Outcome == invariant.Crashed })
+}
+
 // held has the invariants that were exercised, and violated on no seed.
 func (s series) held() []string {
+	if s.cutShort() {
+		return nil
+	}
 	checked := s.checked()
 	for _, run := range s {
 		for _, violation := range run.Violations {

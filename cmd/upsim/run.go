@@ -73,4 +73,3 @@ func registerRunOptions(command *cobra.Command, options *scenarios.Options, dump
 	completeFlag(command, "allow", allowableNames)
 	_ = command.RegisterFlagCompletionFunc("variant", completeVariant) // fails only on a flag that is not there
 }
-
