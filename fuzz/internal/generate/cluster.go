@@ -85,6 +85,6 @@ func (s source) timings() scenarios.Timings {
 	}
 	return scenarios.Timings{
 		PodStart: span(30*time.Second, 3*time.Minute), PodStop: span(20*time.Second, time.Minute), VolumeAttach: span(30*time.Second, 2*time.Minute),
-		Reboot: span(5*time.Minute, 9*time.Minute), OperatorRollout: span(3*time.Minute, 12*time.Minute),
+		Reboot: span(5*time.Minute, 9*time.Minute), OperatorRollout: span(3*time.Minute, 12*time.Minute), JobRun: span(6*time.Minute, 10*time.Minute),
 	}
 }

@@ -2,6 +2,7 @@ package generate
 
 import (
 	"cmp"
+	"time"
 
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -95,7 +96,8 @@ func (s source) harmlessFault(faultType scenarios.FaultType) *scenarios.Fault {
 func (s source) later(step scenarios.Step) scenarios.Step {
 	switch pick(s, "soon", "soon", "later", "request") {
 	case "soon":
-		step.After = s.seconds(0, 1, 10, 60)
+		// The shortest waits end within a pass that the step before has started.
+		step.After = scenarios.Duration(pick(s, 0, 30*time.Millisecond, 200*time.Millisecond, time.Second, 10*time.Second, time.Minute))
 	case "later":
 		step.After = s.minutes(3, 8, 15, 45)
 	case "request":

@@ -38,7 +38,7 @@ var (
 		list{tree{"kind": "Group", "name": "admins", "apiGroup": "rbac.authorization.k8s.io"}}, list{tree{"kind": "User", "name": "auditor"}},
 	}
 	jobLimits = record{
-		{"backoffLimit", often(numbers(20, 50))}, {"activeDeadlineSeconds", seldom(numbers(1_000_000, 2_000_000))},
+		{"backoffLimit", often(numbers(150, 200))}, {"activeDeadlineSeconds", seldom(numbers(1_000_000, 2_000_000))},
 		{"ttlSecondsAfterFinished", seldom(numbers(1_000_000, 2_000_000))}, {"suspend", seldom(oneOf{false})},
 	}
 	jobTemplate = tree{"spec": tree{"restartPolicy": "Never", "containers": list{tree{"name": "task", "image": "task:1"}}}}
@@ -160,7 +160,12 @@ func renderJob(c component, drawn tree) []*unstructured.Unstructured {
 	if drawn["eachRelease"] == true {
 		name += "-$VERSION"
 	}
-	return objects(manifest("batch/v1", "Job", releaseNamespace, name, tree{"spec": with(drawn["spec"], "template", jobTemplate)}))
+	spec := with(drawn["spec"], "template", jobTemplate)
+	// Each eviction counts as a failure, and drains may chase a pod from node to node.
+	if spec["backoffLimit"] == nil {
+		spec["backoffLimit"] = int64(100)
+	}
+	return objects(manifest("batch/v1", "Job", releaseNamespace, name, tree{"spec": spec}))
 }
 
 func renderDaemonSet(c component, drawn tree) []*unstructured.Unstructured {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios"
@@ -29,7 +30,7 @@ type plot struct {
 }
 
 func (p *plot) draw() {
-	p.events = some(p.source, p.holdByOverride, p.holdByOperator, p.ailOperator, p.ailOperator, p.editRelease, p.rollWorkload)
+	p.events = some(p.source, p.holdByOverride, p.holdByOperator, p.ailOperator, p.ailOperator, p.editRelease, p.rollWorkload, p.restartUpdater)
 	for _, faultType := range harmless {
 		if p.half() {
 			p.events = append(p.events, func() { p.add(scenarios.Step{Fault: p.harmlessFault(faultType)}) })
@@ -40,7 +41,7 @@ func (p *plot) draw() {
 			p.events = append(p.events, event)
 		}
 	}
-	if p.rarely(4) {
+	if p.rarely(3) {
 		p.overrideForGood()
 	}
 	p.steps = append(p.steps, scenarios.Step{Install: p.chain[0].version.String()})
@@ -80,7 +81,15 @@ func (p *plot) drawEvents(count int) {
 	}
 }
 
-func (p *plot) add(step scenarios.Step) { p.steps = append(p.steps, p.later(step)) }
+func (p *plot) add(step scenarios.Step) {
+	// A component that has just been restarted is easiest to surprise.
+	if last := p.steps[len(p.steps)-1].Fault; last != nil && last.Type == scenarios.Restart && p.half() {
+		step.After = last.For + scenarios.Duration(pick(p.source, 20*time.Millisecond, 100*time.Millisecond))
+	} else {
+		step = p.later(step)
+	}
+	p.steps = append(p.steps, step)
+}
 
 func (p *plot) holdByOverride() {
 	names := having(p.chain, "Deployment")
@@ -99,7 +108,8 @@ func (p *plot) overrideForGood() {
 	for _, name := range having(p.chain, "Config") {
 		overrides = append(overrides, api.Override{Group: configGroups[0], Kind: "Config", Name: name, Unmanaged: true})
 	}
-	for _, name := range having(p.chain, "ClusterOperator") {
+	// An override may also come ahead of the release that brings its object.
+	for _, name := range having(p.chain[len(p.chain)-1:], "ClusterOperator") {
 		overrides = append(overrides, api.Override{Group: api.ClusterOperatorKind.Group, Kind: api.ClusterOperatorKind.Kind, Name: name, Unmanaged: true})
 	}
 	if overrides = some(p.source, overrides...); len(overrides) > 0 {
@@ -175,6 +185,15 @@ func (p *plot) rollWorkload() {
 }
 
 var controllerOf = map[string]string{"StatefulSet": "statefulset-controller", "Deployment": "deployment-controller"}
+
+// restartUpdater strikes the two components whose work a restart can leave half done.
+func (p *plot) restartUpdater() {
+	step := p.later(scenarios.Step{Fault: &scenarios.Fault{Type: scenarios.Restart, Actor: pick(p.source, orchestrator, orchestrator, "node-pools")}})
+	if step.Fault.Actor != orchestrator && p.half() {
+		step.After, step.AfterRequest, step.AtLatest = 0, &scenarios.RequestMatch{Verb: "evict"}, p.minutes(20)
+	}
+	p.steps = append(p.steps, step)
+}
 
 func (p *plot) crashNode() {
 	for _, w := range p.workloads {
