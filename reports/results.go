@@ -36,6 +36,9 @@ func (r *Results) Verdict() scenarios.Verdict { return worstVerdict(r.Runs) }
 
 // WriteJSON writes a document of kind Results.
 func (r *Results) WriteJSON(w io.Writer) error {
+	if len(r.Runs) == 0 {
+		return errNoRuns
+	}
 	document := resultsDocument{header: headerOf("Results"), Build: r.builtBy(), Verdict: r.Verdict(), Runs: make([]*scenarios.Result, len(r.Runs))}
 	for i, run := range r.Runs {
 		document.Runs[i] = shown(run)
