@@ -21,10 +21,11 @@ import (
 
 // checkDump refuses, before the run, a --dump that cannot be written or that
 // would take the place of one of the inputs.
-func checkDump(path string, jobs []job, inputs []string) error {
-	if len(jobs) > 1 {
-		return errors.New("--dump holds one run: give one seed, and a --variant if there are several")
+func checkDump(path string, input inputFlags, arguments []string) error {
+	if path == "" {
+		return nil
 	}
+	inputs := slices.Concat(arguments, input.to, []string{input.cluster, input.from})
 	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
 		return fmt.Errorf("--dump %s: there is no folder %s", path, filepath.Dir(path))
 	}

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"slices"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -38,10 +38,11 @@ turn. With no --to, only the nodes are updated.`,
 			if err != nil {
 				return err
 			}
-			if dumpPath != "" {
-				if err := checkDump(dumpPath, jobs, slices.Concat(arguments, input.to, []string{input.cluster, input.from})); err != nil {
-					return err
-				}
+			if dumpPath != "" && len(jobs) > 1 {
+				return errors.New("--dump holds one run: give one seed, and a --variant if there are several")
+			}
+			if err := checkDump(dumpPath, input, arguments); err != nil {
+				return err
 			}
 			results, err := batch.run(command, jobs)
 			if err != nil {

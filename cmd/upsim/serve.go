@@ -55,6 +55,9 @@ ClusterVersion, and the program has to finish it.`,
 			if err != nil {
 				return err
 			}
+			if err := checkDump(dumpPath, input, arguments); err != nil {
+				return err
+			}
 			stderr := command.ErrOrStderr()
 			server.Progress = stderr
 			server.Program = func(ctx context.Context, access live.Access) error { return attend(ctx, access, program, stderr) }
@@ -74,7 +77,7 @@ ClusterVersion, and the program has to finish it.`,
 				return err
 			}
 			if dumpPath != "" {
-				if err := writeDump(dumpPath, run.Objects); err != nil {
+				if err := saveDump(dumpPath, run); err != nil {
 					return err
 				}
 			}
