@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/cluster/live"
+	"github.com/upsim/upsim/cluster/live/internal/assets"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -49,13 +51,14 @@ func init() {
 	os.Exit(0)
 }
 
-func needServer() cluster.Backend {
+// needServer skips a spec, or sees to it that the programs are installed and returns their folder.
+func needServer() string {
 	if os.Getenv("UPSIM_ENVTEST") != "1" && os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		Skip("this needs a real API server: set UPSIM_ENVTEST=1 to install one, or KUBEBUILDER_ASSETS")
 	}
-	backend, err := live.Envtest(live.Options{Progress: os.Stderr})
+	folder, err := assets.Find("", os.Stderr)
 	Expect(err).NotTo(HaveOccurred())
-	return backend
+	return folder
 }
 
 // serverProcesses reads the IDs of the processes that were launched under a temporary folder.
@@ -76,6 +79,37 @@ func running(id int) bool {
 	return syscall.Kill(id, 0) == nil && !strings.Contains(string(stat), ") Z ")
 }
 
+// listeners returns the addresses, as Linux writes them, on which a process listens.
+func listeners(id int) (addresses []string) {
+	const local, state, inode, listening = 1, 3, 9, "0A"
+	sockets := map[string]bool{}
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", id))
+	for _, file := range files {
+		target, _ := os.Readlink(file)
+		sockets[target] = true
+	}
+	for _, table := range []string{"tcp", "tcp6"} {
+		text, _ := os.ReadFile("/proc/net/" + table)
+		for line := range strings.Lines(string(text)) {
+			if fields := strings.Fields(line); fields[state] == listening && sockets["socket:["+fields[inode]+"]"] {
+				addresses = append(addresses, fields[local])
+			}
+		}
+	}
+	return addresses
+}
+
+// failingAssets returns a folder whose etcd exits, as on a port that is taken, the first so many times.
+func failingAssets(times int) string {
+	installed, folder := needServer(), GinkgoT().TempDir()
+	Expect(os.Symlink(filepath.Join(installed, "kube-apiserver"), filepath.Join(folder, "kube-apiserver"))).To(Succeed())
+	Expect(os.WriteFile(filepath.Join(folder, "etcd"), fmt.Appendf(nil, `#!/bin/sh
+[ "$1" = --help ] || { echo >> "$0.starts"; [ $(wc -l < "$0.starts") -gt %d ]; } || { echo address already in use; exit 1; }
+exec '%s/etcd' "$@"
+`, times, installed), 0o700)).To(Succeed())
+	return folder
+}
+
 var _ = Describe("The envtest back end", func() {
 	DescribeTable("ignores the user's cluster, and leaves nothing behind", func(order string, signal syscall.Signal) {
 		needServer()
@@ -88,7 +122,8 @@ contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {ser
 
 		child := exec.Command(os.Args[0])
 		child.Env = append(os.Environ(), childVariable+"=1", "TMPDIR="+temporary, "USE_EXISTING_CLUSTER=true", "KUBECONFIG="+kubeconfig,
-			"HTTP_PROXY="+decoy.URL, "HTTPS_PROXY="+decoy.URL, "ETCD_DISCOVERY="+decoy.URL)
+			"HTTP_PROXY="+decoy.URL, "HTTPS_PROXY="+decoy.URL, "ETCD_DISCOVERY="+decoy.URL, "KUBERNETES_MASTER="+decoy.URL,
+			"TEST_ASSET_KUBE_APISERVER=/no/such/program", "TEST_ASSET_ETCD=/no/such/program", "KUBEBUILDER_CONTROLPLANE_START_TIMEOUT=1ns")
 		child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		input, err := child.StdinPipe()
 		Expect(err).NotTo(HaveOccurred())
@@ -99,6 +134,12 @@ contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {ser
 		output := bufio.NewReader(pipe)
 		Expect(output.ReadString('\n')).To(Equal("written: <nil>\n"))
 		processes := serverProcesses(temporary)
+		if runtime.GOOS == "linux" {
+			const loopback = "^(0100007F|0{24}01000000):"
+			for _, id := range processes {
+				Expect(listeners(id)).To(HaveEach(MatchRegexp(loopback)))
+			}
+		}
 
 		if signal != 0 {
 			Expect(syscall.Kill(-child.Process.Pid, signal)).To(Succeed()) // its whole group, as a terminal does
@@ -109,9 +150,9 @@ contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {ser
 			Expect(output.ReadString('\n')).To(Equal("closed: <nil>\n"))
 			Expect(os.ReadDir(temporary)).To(BeEmpty())
 		}
-		Eventually(os.ReadDir, "20s").WithArguments(temporary).Should(BeEmpty())
+		Eventually(os.ReadDir, "2m").WithArguments(temporary).Should(BeEmpty())
 		for _, id := range processes {
-			Eventually(running, "20s").WithArguments(id).Should(BeFalse())
+			Eventually(running, "2m").WithArguments(id).Should(BeFalse())
 		}
 		Expect(calls.Load()).To(BeZero())
 	},
@@ -121,8 +162,19 @@ contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {ser
 		Entry("after SIGTERM", "", syscall.SIGTERM),
 	)
 
-	It("halts the run when the server dies", func() {
-		backend, temporary := needServer(), GinkgoT().TempDir()
+	It("says why a server does not start, and leaves nothing behind", func() {
+		backend, err := live.Envtest(live.Options{Assets: failingAssets(100)})
+		Expect(err).NotTo(HaveOccurred())
+		temporary := GinkgoT().TempDir()
+		GinkgoT().Setenv("TMPDIR", temporary)
+		Expect(cluster.New(sim.New(sim.Options{}), cluster.Options{Backend: backend})).Error().To(MatchError(ContainSubstring("address already in use")))
+		Expect(os.ReadDir(temporary)).To(BeEmpty())
+	})
+
+	It("tries again when a port is taken, and halts the run when the server dies", func() {
+		backend, err := live.Envtest(live.Options{Assets: failingAssets(1)})
+		Expect(err).NotTo(HaveOccurred())
+		temporary := GinkgoT().TempDir()
 		GinkgoT().Setenv("TMPDIR", temporary)
 		kernel := sim.New(sim.Options{})
 		c, err := cluster.New(kernel, cluster.Options{Backend: backend, APIOnly: true})
@@ -130,7 +182,7 @@ contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {ser
 		DeferCleanup(c.Close)
 		for _, id := range serverProcesses(temporary) {
 			Expect(syscall.Kill(id, syscall.SIGKILL)).To(Succeed())
-			Eventually(running, "20s").WithArguments(id).Should(BeFalse())
+			Eventually(running, "2m").WithArguments(id).Should(BeFalse())
 		}
 		kernel.NewActor("user").After(time.Second, func() {
 			_, err = c.Write(kube.Request{Verb: kube.Delete, Kind: kube.Namespaces.GroupKind, Name: "kube-node-lease"})

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
 const (
@@ -77,7 +79,19 @@ func check(folder string) error {
 	return nil
 }
 
+// install lets one process at a time fill the cache. The others wait, and find it filled.
 func install(target string, progress io.Writer) error {
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	unlock, err := lockedfile.MutexAt(target + ".lock").Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if check(target) == nil {
+		return nil
+	}
 	var failures []error
 	for _, each := range installers {
 		if _, err := exec.LookPath(each.name); err != nil {
@@ -96,28 +110,21 @@ func install(target string, progress io.Writer) error {
 	return errors.Join(failures...)
 }
 
-// installAs makes target a link to a whole installation, in one step, so that
-// neither an interruption nor another process can leave half of one there.
+// installAs makes target a link to the programs once they are whole, so that
+// what an interruption leaves is never used, and goes at the next attempt.
 func (i installer) installAs(target string) error {
-	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
-		return err
-	}
-	folder, err := os.MkdirTemp(filepath.Dir(target), filepath.Base(target)+"-")
-	if err != nil {
+	folder := target + "-files"
+	if err := errors.Join(os.RemoveAll(target), os.RemoveAll(folder), os.Mkdir(folder, 0o755)); err != nil {
 		return err
 	}
 	programs, err := i.run(folder)
 	if err == nil {
 		err = check(programs)
 	}
-	if err != nil || check(target) == nil { // another process may have been quicker
+	if err != nil {
 		return errors.Join(err, os.RemoveAll(folder))
 	}
-	link := filepath.Join(folder, "link")
-	if err := os.Symlink(programs, link); err != nil {
-		return err
-	}
-	return os.Rename(link, target)
+	return os.Symlink(programs, target)
 }
 
 func output(program string, arguments ...string) (string, error) {

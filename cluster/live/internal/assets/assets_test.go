@@ -52,6 +52,30 @@ var _ = Describe("Find", func() {
 		Expect(strings.Count(progress.String(), "with micromamba")).To(Equal(1))
 	})
 
+	It("installs once for many callers at a time", func() {
+		program(path, "micromamba", `echo run >> "$0.log"; sleep 0.1; into="$5/bin"; `+provide)
+		failures := make(chan error)
+		for range 4 {
+			go func() {
+				_, err := assets.Find("", nil)
+				failures <- err
+			}()
+		}
+		for range 4 {
+			Expect(<-failures).To(Succeed())
+		}
+		Expect(os.ReadFile(filepath.Join(path, "micromamba.log"))).To(BeEquivalentTo("run\n"))
+	})
+
+	It("installs again over a copy that has lost a program", func() {
+		program(path, "micromamba", `into="$5/bin"; test ! -e "$into" || exit; `+provide)
+		folder, err := assets.Find("", nil)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(os.Remove(filepath.Join(folder, "etcd"))).To(Succeed())
+		Expect(assets.Find("", nil)).To(Equal(folder))
+		Expect(filepath.Join(folder, "etcd")).To(BeARegularFile())
+	})
+
 	It("goes on to setup-envtest when micromamba fails", func() {
 		program(path, "micromamba", "exit 1")
 		program(path, "setup-envtest", `into="$4/k8s"; `+provide)

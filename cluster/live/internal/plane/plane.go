@@ -42,19 +42,19 @@ type Plane struct {
 }
 
 // Start starts a server from the programs in a folder. Each flag is name=value, for kube-apiserver.
-func Start(assets string, flags ...string) (*Plane, error) {
-	keeper, err := newKeeper()
-	if err != nil {
-		return nil, err
-	}
-	p := &Plane{keeper: keeper}
+func Start(assets string, flags ...string) (p *Plane, err error) {
 	// Ports are picked before they are bound, so another process can get there first.
 	for range 3 {
+		p = &Plane{}
+		if p.keeper, err = newKeeper(); err != nil {
+			return nil, err
+		}
 		if err = p.start(assets, flags); err == nil {
 			return p, nil
 		}
+		err = errors.Join(fmt.Errorf("start the programs in %s: %w\n%s", assets, err, p.LastWords()), p.Stop())
 	}
-	return nil, errors.Join(fmt.Errorf("%w\n%s", err, p.LastWords()), p.Stop())
+	return nil, err
 }
 
 // start uses envtest's ControlPlane and not its Environment, which is what an
