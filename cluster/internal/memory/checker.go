@@ -58,6 +58,13 @@ func oneOf[T ~string](c *checker, path *field.Path, value T, allowed ...T) {
 	}
 }
 
+// optionalOneOf lets the field be absent.
+func optionalOneOf[T ~string](c *checker, parent *field.Path, name string, value *T, allowed ...T) {
+	if value != nil {
+		oneOf(c, parent.Child(name), *value, allowed...)
+	}
+}
+
 func notNegative[T int32 | int64](c *checker, path *field.Path, value *T) {
 	if value != nil && *value < 0 {
 		c.add(field.Invalid(path, *value, "must be greater than or equal to 0"))
@@ -100,6 +107,24 @@ func (c *checker) label(path *field.Path, name string) {
 	if c.require(name != "", path); name != "" && !plain(name) {
 		c.explain(path, name, validation.IsDNS1123Label(name))
 	}
+}
+
+// reference checks the required name of another object.
+func (c *checker) reference(path *field.Path, name string) {
+	if c.require(name != "", path); name != "" && !plainDotted(name) {
+		c.explain(path, name, validation.IsDNS1123Subdomain(name))
+	}
+}
+
+// key checks a required name that has the form of a label's key.
+func (c *checker) key(path *field.Path, key string) {
+	if !plainKey(key) {
+		c.explain(path, key, validation.IsQualifiedName(key))
+	}
+}
+
+func (c *checker) address(path *field.Path, address string) {
+	c.add(validation.IsValidIPForLegacyField(path, address, false, nil)...)
 }
 
 func (c *checker) labels(path *field.Path, labels map[string]string) {

@@ -9,6 +9,9 @@ import (
 
 // pod fills in what pods get and templates do not, and then the rest.
 func (f *filler) pod(spec *corev1.PodSpec) {
+	if f.needs(spec.TerminationGracePeriodSeconds != nil && *spec.TerminationGracePeriodSeconds < 0) {
+		spec.TerminationGracePeriodSeconds = new(int64(1))
+	}
 	for container := range containersOf(spec) {
 		resources := &container.Resources
 		for name, limit := range resources.Limits { // any order
@@ -37,6 +40,17 @@ func (f *filler) podSpec(spec *corev1.PodSpec) {
 	}
 	for container := range containersOf(spec) {
 		f.container(container)
+	}
+	// A container's own restart policy is off in 1.34, but for marking a sidecar.
+	for i := range spec.Containers {
+		if f.needs(spec.Containers[i].RestartPolicy != nil) {
+			spec.Containers[i].RestartPolicy = nil
+		}
+	}
+	for i := range spec.InitContainers {
+		if policy := spec.InitContainers[i].RestartPolicy; f.needs(policy != nil && *policy != corev1.ContainerRestartPolicyAlways) {
+			spec.InitContainers[i].RestartPolicy = nil
+		}
 	}
 	for i := range spec.Volumes {
 		f.volume(&spec.Volumes[i].VolumeSource)

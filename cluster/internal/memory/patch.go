@@ -106,14 +106,23 @@ func merge(original, patch map[string]any) map[string]any {
 	merged := make(map[string]any, len(original))
 	maps.Copy(merged, original)
 	for key, value := range patch { // any order
-		switch value := value.(type) {
-		case nil:
+		if value == nil {
 			delete(merged, key)
-		case map[string]any:
-			merged[key] = merge(objects.Map(original, key), value)
-		default:
-			merged[key] = value
+		} else {
+			merged[key] = mergeValue(objects.Map(original, key), value)
 		}
 	}
 	return merged
+}
+
+func mergeValue(original map[string]any, patch any) any {
+	switch patch := patch.(type) {
+	case map[string]any:
+		return merge(original, patch)
+	case []any: // the server, unlike the RFC, also drops the null fields of a list's items
+		for i, item := range patch {
+			patch[i] = mergeValue(nil, item)
+		}
+	}
+	return patch
 }

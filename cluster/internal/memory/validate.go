@@ -40,6 +40,7 @@ func (d *decider) validate(r *backend.Request, next, old kube.Object) error {
 		c.bySchema(nil, objects.Content(next), objects.Content(old), r.Served.Schema)
 	case r.Kind == kube.CRDs:
 		c.add(validateDefinition(next, old)...)
+		c.definitionDetails(objects.Map(objects.Content(next), "spec"), objects.Map(objects.Content(old), "spec"))
 	case kube.TemplateOf(next) != nil:
 		c.workload(next, old)
 	default:

@@ -1,20 +1,19 @@
 package memory
 
 import (
-	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -66,11 +65,14 @@ func (c *checker) object(next, old kube.Object) {
 		was := orSelf(old, o)
 		c.forbid(old == nil && strings.HasPrefix(o.Name, "system-"), metadataPath.Child("name"), "priority class names with 'system-' prefix are reserved for system use only")
 		c.forbid(old == nil && o.Value > 1_000_000_000, field.NewPath("value"), "maximum allowed value of a user defined priority is 1000000000")
+		optionalOneOf(c, nil, "preemptionPolicy", o.PreemptionPolicy, corev1.PreemptLowerPriority, corev1.PreemptNever)
 		unchanged(c, field.NewPath("value"), &o.Value, &was.Value)
 		unchanged(c, field.NewPath("preemptionPolicy"), &o.PreemptionPolicy, &was.PreemptionPolicy)
 	case *storagev1.StorageClass:
 		was := orSelf(old, o)
 		c.require(o.Provisioner != "", field.NewPath("provisioner"))
+		optionalOneOf(c, nil, "reclaimPolicy", o.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRetain)
+		optionalOneOf(c, nil, "volumeBindingMode", o.VolumeBindingMode, storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
 		unchanged(c, field.NewPath("provisioner"), &o.Provisioner, &was.Provisioner)
 		unchanged(c, field.NewPath("parameters"), &o.Parameters, &was.Parameters)
 		unchanged(c, field.NewPath("reclaimPolicy"), &o.ReclaimPolicy, &was.ReclaimPolicy)
@@ -84,57 +86,12 @@ func (c *checker) object(next, old kube.Object) {
 		c.binding(o.RoleRef, orSelf(old, o).RoleRef, o.Subjects, true)
 	case *rbacv1.ClusterRoleBinding:
 		c.binding(o.RoleRef, orSelf(old, o).RoleRef, o.Subjects, false)
+	case *discoveryv1.EndpointSlice:
+		c.endpointSlice(o, orSelf(old, o))
 	case *admissionv1.ValidatingWebhookConfiguration:
-		for i, hook := range o.Webhooks {
-			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, *hook.TimeoutSeconds, hook.AdmissionReviewVersions)
-		}
+		c.webhooks(o.Webhooks)
 	case *admissionv1.MutatingWebhookConfiguration:
-		for i, hook := range o.Webhooks {
-			c.webhook(i, hook.Name, hook.ClientConfig, hook.SideEffects, *hook.TimeoutSeconds, hook.AdmissionReviewVersions)
-		}
-	}
-}
-
-func (c *checker) service(spec, old *corev1.ServiceSpec) {
-	oneOf(c, specPath.Child("type"), spec.Type, corev1.ServiceTypeClusterIP, corev1.ServiceTypeExternalName, corev1.ServiceTypeLoadBalancer, corev1.ServiceTypeNodePort)
-	oneOf(c, specPath.Child("sessionAffinity"), spec.SessionAffinity, corev1.ServiceAffinityClientIP, corev1.ServiceAffinityNone)
-	c.labels(selectorPath, spec.Selector)
-	headless, external, at := spec.ClusterIP == corev1.ClusterIPNone, spec.Type == corev1.ServiceTypeExternalName, specPath.Child("clusterIPs")
-	if external {
-		c.require(spec.ExternalName != "", specPath.Child("externalName"))
-		c.forbid(len(spec.ClusterIPs)+len(spec.IPFamilies) > 0 || spec.IPFamilyPolicy != nil, at, "may not be set for ExternalName services")
-	} else {
-		_, err := netip.ParseAddr(spec.ClusterIP)
-		c.check(err == nil || headless || spec.ClusterIP == "", at, spec.ClusterIP, "must be a valid IP address")
-		c.check(!headless || !hasNodePorts(spec), at, spec.ClusterIP, "may not be set to 'None' for NodePort or LoadBalancer services")
-		c.check(len(spec.ClusterIPs) == 0 || spec.ClusterIPs[0] == spec.ClusterIP, at, spec.ClusterIPs, "first value must match `clusterIP`")
-		c.check(old.ClusterIP == "" || old.ClusterIP == spec.ClusterIP, at.Index(0), spec.ClusterIPs, "may not change once set")
-		c.check(headless || len(old.IPFamilies) == 0 || old.IPFamilies[0] == spec.IPFamilies[0], specPath.Child("ipFamilies").Index(0), spec.IPFamilies, "may not change once set")
-		c.check(!needsDualStack(spec) || old != spec && needsDualStack(old), specPath.Child("ipFamilyPolicy"),
-			spec.IPFamilyPolicy, "this cluster is not configured for dual-stack services")
-		c.require(headless || len(spec.Ports) > 0, specPath.Child("ports"))
-	}
-	c.check(spec.ExternalTrafficPolicy == "" || reachableFromOutside(spec), specPath.Child("externalTrafficPolicy"),
-		spec.ExternalTrafficPolicy, "may only be set for externally-accessible services")
-	c.forbid(spec.AllocateLoadBalancerNodePorts != nil && spec.Type != corev1.ServiceTypeLoadBalancer,
-		specPath.Child("allocateLoadBalancerNodePorts"), "may only be used when `type` is 'LoadBalancer'")
-	var names, numbers []string
-	for i, port := range spec.Ports {
-		at := specPath.Child("ports").Index(i)
-		if port.Name != "" || len(spec.Ports) > 1 {
-			c.label(at.Child("name"), port.Name)
-			c.unique(at.Child("name"), &names, port.Name)
-		}
-		c.port(at.Child("port"), intstr.FromInt32(port.Port))
-		c.port(at.Child("targetPort"), port.TargetPort)
-		oneOf(c, at.Child("protocol"), port.Protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
-		c.unique(at, &numbers, fmt.Sprintf("%d/%s", port.Port, port.Protocol))
-		if port.NodePort != 0 {
-			c.forbid(spec.Type == corev1.ServiceTypeClusterIP, at.Child("nodePort"), "may not be used when `type` is 'ClusterIP'")
-			c.check(external || usesNodePort(old, port.NodePort) && old != spec || port.NodePort >= 30000 && port.NodePort <= 32767, at.Child("nodePort"),
-				port.NodePort, "provided port is not in the valid range. The range of valid ports is 30000-32767")
-			c.unique(at.Child("nodePort"), &numbers, fmt.Sprintf("node port %d/%s", port.NodePort, port.Protocol))
-		}
+		c.webhooks(asValidating(o.Webhooks))
 	}
 }
 
@@ -178,6 +135,14 @@ func (c *checker) secret(secret, old *corev1.Secret) {
 		required = []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey}
 	case corev1.SecretTypeDockerConfigJson:
 		required = []string{corev1.DockerConfigJsonKey}
+	case corev1.SecretTypeDockercfg:
+		required = []string{corev1.DockerConfigKey}
+	case corev1.SecretTypeSSHAuth:
+		required = []string{corev1.SSHAuthPrivateKey}
+	case corev1.SecretTypeBasicAuth:
+		if _, named := secret.Data[corev1.BasicAuthUsernameKey]; !named {
+			required = []string{corev1.BasicAuthPasswordKey}
+		}
 	case corev1.SecretTypeServiceAccountToken:
 		c.require(secret.Annotations[corev1.ServiceAccountNameKey] != "", metadataPath.Child("annotations").Key(corev1.ServiceAccountNameKey))
 	default:
@@ -210,23 +175,16 @@ func (c *checker) binding(role, old rbacv1.RoleRef, subjects []rbacv1.Subject, n
 		oneOf(c, at.Child("kind"), role.Kind, kube.ClusterRoles.Kind)
 	}
 	c.require(role.Name != "", at.Child("name"))
+	c.explain(at.Child("name"), role.Name, path.ValidatePathSegmentName(role.Name, false))
 	for i, subject := range subjects {
 		at, group := field.NewPath("subjects").Index(i), rbacv1.GroupName
 		c.require(subject.Name != "", at.Child("name"))
 		oneOf(c, at.Child("kind"), subject.Kind, rbacv1.ServiceAccountKind, rbacv1.UserKind, rbacv1.GroupKind)
 		if subject.Kind == rbacv1.ServiceAccountKind {
 			group = ""
+			c.reference(at.Child("name"), subject.Name)
 			c.require(namespaced || subject.Namespace != "", at.Child("namespace"))
 		}
 		oneOf(c, at.Child("apiGroup"), subject.APIGroup, group)
 	}
-}
-
-func (c *checker) webhook(i int, name string, client admissionv1.WebhookClientConfig, effects *admissionv1.SideEffectClass, timeout int32, versions []string) {
-	at := field.NewPath("webhooks").Index(i)
-	c.add(validation.IsFullyQualifiedName(at.Child("name"), name)...)
-	c.check((client.URL == nil) != (client.Service == nil), at.Child("clientConfig"), field.OmitValueType{}, "exactly one of url or service is required")
-	oneOf(c, at.Child("sideEffects"), ptr.Deref(effects, ""), admissionv1.SideEffectClassNone, admissionv1.SideEffectClassNoneOnDryRun)
-	c.check(timeout >= 1 && timeout <= 30, at.Child("timeoutSeconds"), timeout, "the timeout value must be between 1 and 30 seconds")
-	c.require(len(versions) > 0, at.Child("admissionReviewVersions"))
 }

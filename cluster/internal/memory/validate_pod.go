@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -22,6 +21,7 @@ func (c *checker) pod(pod, old *corev1.Pod) {
 		return
 	}
 	c.podSpec(specPath, &pod.Spec)
+	c.forbid(old == nil && len(pod.Spec.EphemeralContainers) > 0, specPath.Child("ephemeralContainers"), "cannot be set on create")
 	c.forbid(pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0, specPath.Child("nodeName"), "cannot be set until all schedulingGates have been cleared")
 	c.require(pod.Spec.NodeName != "" || !kube.MirrorPod(pod), specPath.Child("nodeName"))
 	for container := range containersOf(&pod.Spec) {
@@ -71,17 +71,21 @@ func (c *checker) podSpec(at *field.Path, spec *corev1.PodSpec) {
 	}
 	c.require(len(spec.Containers) > 0, at.Child("containers"))
 	for i := range spec.Containers {
-		c.container(at.Child("containers").Index(i), &spec.Containers[i], spec.HostNetwork, volumes, &names, &hostPorts)
+		c.container(at.Child("containers").Index(i), &spec.Containers[i], spec, volumes, &names, &hostPorts)
 	}
 	for i := range spec.InitContainers {
-		c.container(at.Child("initContainers").Index(i), &spec.InitContainers[i], spec.HostNetwork, volumes, &names, new([]string))
+		c.container(at.Child("initContainers").Index(i), &spec.InitContainers[i], spec, volumes, &names, new([]string))
+		c.initContainer(at.Child("initContainers").Index(i), &spec.InitContainers[i])
 	}
 	oneOf(c, at.Child("restartPolicy"), spec.RestartPolicy, corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
 	oneOf(c, at.Child("dnsPolicy"), spec.DNSPolicy, corev1.DNSClusterFirstWithHostNet, corev1.DNSClusterFirst, corev1.DNSDefault, corev1.DNSNone)
-	c.require(spec.DNSPolicy != corev1.DNSNone || spec.DNSConfig != nil, at.Child("dnsConfig"))
 	c.labels(at.Child("nodeSelector"), spec.NodeSelector)
-	if name := spec.ServiceAccountName; name != "" && !plainDotted(name) {
-		c.explain(at.Child("serviceAccountName"), name, validation.IsDNS1123Subdomain(name))
+	c.podNames(at, spec)
+	c.nameResolution(at, spec)
+	c.podSecurity(at, spec.SecurityContext)
+	optionalOneOf(c, at, "preemptionPolicy", spec.PreemptionPolicy, corev1.PreemptLowerPriority, corev1.PreemptNever)
+	if spec.OS != nil {
+		oneOf(c, at.Child("os"), spec.OS.Name, corev1.Linux, corev1.Windows)
 	}
 	if deadline := spec.ActiveDeadlineSeconds; deadline != nil {
 		c.check(*deadline > 0, at.Child("activeDeadlineSeconds"), *deadline, "must be greater than 0")
@@ -89,78 +93,50 @@ func (c *checker) podSpec(at *field.Path, spec *corev1.PodSpec) {
 	c.placement(at, spec)
 }
 
-func (c *checker) placement(at *field.Path, spec *corev1.PodSpec) {
-	for i, toleration := range spec.Tolerations {
-		var problem string
-		switch exists := toleration.Operator == corev1.TolerationOpExists; {
-		case !exists && toleration.Operator != "" && toleration.Operator != corev1.TolerationOpEqual:
-			problem = "operator must be Equal or Exists"
-		case !exists && toleration.Key == "":
-			problem = "operator must be Exists when `key` is empty, which means \"match all values and all keys\""
-		case exists && toleration.Value != "":
-			problem = "value must be empty when `operator` is 'Exists'"
-		case toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute:
-			problem = "effect must be 'NoExecute' when `tolerationSeconds` is set"
-		case toleration.Effect != "" && !slices.Contains(taintEffects, toleration.Effect):
-			problem = "effect must be NoSchedule, PreferNoSchedule or NoExecute"
-		default:
-			continue
+func (c *checker) podNames(at *field.Path, spec *corev1.PodSpec) {
+	for _, name := range [...]struct{ field, value string }{
+		{"serviceAccountName", spec.ServiceAccountName}, {"nodeName", spec.NodeName}, {"priorityClassName", spec.PriorityClassName},
+	} {
+		if name.value != "" && !plainDotted(name.value) {
+			c.reference(at.Child(name.field), name.value)
 		}
-		c.add(field.Invalid(at.Child("tolerations").Index(i), toleration, problem))
 	}
-	if spec.Affinity != nil {
-		c.affinity(at.Child("affinity"), spec.Affinity)
+	for i, gate := range spec.ReadinessGates {
+		c.key(at.Child("readinessGates").Index(i).Child("conditionType"), string(gate.ConditionType))
 	}
-	for i, constraint := range spec.TopologySpreadConstraints {
-		at := at.Child("topologySpreadConstraints").Index(i)
-		c.check(constraint.MaxSkew > 0, at.Child("maxSkew"), constraint.MaxSkew, "must be greater than zero")
-		c.require(constraint.TopologyKey != "", at.Child("topologyKey"))
-		oneOf(c, at.Child("whenUnsatisfiable"), constraint.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
+	var gates []string
+	for i, gate := range spec.SchedulingGates {
+		c.key(at.Child("schedulingGates").Index(i), gate.Name)
+		c.unique(at.Child("schedulingGates").Index(i), &gates, gate.Name)
 	}
 }
 
-func (c *checker) affinity(at *field.Path, affinity *corev1.Affinity) {
-	weight := func(weight int32) {
-		c.check(weight >= 1 && weight <= 100, at.Child("weight"), weight, "must be in the range 1-100")
+func (c *checker) nameResolution(at *field.Path, spec *corev1.PodSpec) {
+	if spec.Hostname != "" {
+		c.label(at.Child("hostname"), spec.Hostname)
 	}
-	for _, term := range affinityTerms(affinity) {
-		c.require(term.TopologyKey != "", at.Child("topologyKey"))
-		c.selector(at.Child("labelSelector"), term.LabelSelector)
+	if spec.Subdomain != "" {
+		c.label(at.Child("subdomain"), spec.Subdomain)
 	}
-	for _, side := range []*corev1.PodAffinity{affinity.PodAffinity, (*corev1.PodAffinity)(affinity.PodAntiAffinity)} {
-		for _, term := range ptr.Deref(side, corev1.PodAffinity{}).PreferredDuringSchedulingIgnoredDuringExecution {
-			weight(term.Weight)
+	for i, alias := range spec.HostAliases {
+		c.address(at.Child("hostAliases").Index(i).Child("ip"), alias.IP)
+		for _, name := range alias.Hostnames {
+			c.reference(at.Child("hostAliases").Index(i).Child("hostnames"), name)
 		}
 	}
-	nodes := ptr.Deref(affinity.NodeAffinity, corev1.NodeAffinity{})
-	for _, term := range nodes.PreferredDuringSchedulingIgnoredDuringExecution {
-		weight(term.Weight)
-		c.nodeTerm(at, term.Preference)
+	if spec.DNSConfig == nil && spec.DNSPolicy != corev1.DNSNone {
+		return
 	}
-	if required := nodes.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-		c.require(len(required.NodeSelectorTerms) > 0, at.Child("nodeAffinity", "nodeSelectorTerms"))
-		for _, term := range required.NodeSelectorTerms {
-			c.nodeTerm(at, term)
-		}
+	config, at := ptr.Deref(spec.DNSConfig, corev1.PodDNSConfig{}), at.Child("dnsConfig")
+	c.require(spec.DNSPolicy != corev1.DNSNone || len(config.Nameservers) > 0, at.Child("nameservers"))
+	c.check(len(config.Nameservers) <= 3, at.Child("nameservers"), config.Nameservers, "must not have more than 3 nameservers")
+	for i, server := range config.Nameservers {
+		c.address(at.Child("nameservers").Index(i), server)
+	}
+	for i, option := range config.Options {
+		c.require(option.Name != "", at.Child("options").Index(i))
 	}
 }
-
-func (c *checker) nodeTerm(at *field.Path, term corev1.NodeSelectorTerm) {
-	for _, expression := range term.MatchExpressions {
-		var fits bool
-		switch values := len(expression.Values); expression.Operator {
-		case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
-			fits = values > 0
-		case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
-			fits = values == 0
-		case corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt:
-			fits = values == 1
-		}
-		c.check(fits, at.Child("nodeAffinity", "matchExpressions").Key(expression.Key), expression.Operator, "is unknown, or has the wrong number of values")
-	}
-}
-
-var taintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
 
 // choices counts the fields that are set in a struct of pointers.
 func choices[T any](union *T) (count int) {
@@ -171,20 +147,4 @@ func choices[T any](union *T) (count int) {
 		}
 	}
 	return count
-}
-
-func (c *checker) volume(at *field.Path, volume *corev1.Volume, names *[]string) {
-	c.label(at.Child("name"), volume.Name)
-	c.unique(at.Child("name"), names, volume.Name)
-	c.forbid(choices(&volume.VolumeSource) > 1, at, "may not specify more than 1 volume type")
-	switch {
-	case volume.Secret != nil:
-		c.require(volume.Secret.SecretName != "", at.Child("secret", "secretName"))
-	case volume.ConfigMap != nil:
-		c.require(volume.ConfigMap.Name != "", at.Child("configMap", "name"))
-	case volume.HostPath != nil:
-		c.require(volume.HostPath.Path != "", at.Child("hostPath", "path"))
-	case volume.PersistentVolumeClaim != nil:
-		c.require(volume.PersistentVolumeClaim.ClaimName != "", at.Child("persistentVolumeClaim", "claimName"))
-	}
 }

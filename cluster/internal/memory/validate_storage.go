@@ -21,6 +21,11 @@ func (c *checker) claimSpec(at *field.Path, spec *corev1.PersistentVolumeClaimSp
 	c.accessModes(at.Child("accessModes"), spec.AccessModes)
 	size := spec.Resources.Requests.Storage()
 	c.check(size.Sign() > 0, at.Child("resources").Key("storage"), size.String(), "must be greater than zero")
+	c.selector(at.Child("selector"), spec.Selector)
+	optionalOneOf(c, at, "volumeMode", spec.VolumeMode, corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
+	if class := spec.StorageClassName; class != nil && *class != "" {
+		c.reference(at.Child("storageClassName"), *class)
+	}
 }
 
 func (c *checker) claimUpdate(claim, old *corev1.PersistentVolumeClaim) {
@@ -40,6 +45,9 @@ func (c *checker) persistentVolume(spec, old *corev1.PersistentVolumeSpec) {
 	c.accessModes(specPath.Child("accessModes"), spec.AccessModes)
 	c.require(spec.Capacity.Storage().Sign() > 0, specPath.Child("capacity"))
 	c.check(choices(&spec.PersistentVolumeSource) == 1, specPath, field.OmitValueType{}, "must specify exactly one volume type")
+	optionalOneOf(c, specPath, "volumeMode", spec.VolumeMode, corev1.PersistentVolumeBlock, corev1.PersistentVolumeFilesystem)
+	oneOf(c, specPath.Child("persistentVolumeReclaimPolicy"), spec.PersistentVolumeReclaimPolicy,
+		corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRecycle, corev1.PersistentVolumeReclaimRetain)
 	c.require(spec.Local == nil || spec.NodeAffinity != nil, specPath.Child("nodeAffinity"))
 	c.require(spec.CSI == nil || spec.CSI.Driver != "" && spec.CSI.VolumeHandle != "", specPath.Child("csi"))
 	c.forbid(!objects.Equal(&spec.PersistentVolumeSource, &old.PersistentVolumeSource), specPath.Child("persistentvolumesource"),

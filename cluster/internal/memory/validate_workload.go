@@ -4,11 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/robfig/cron/v3"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
@@ -52,6 +54,7 @@ func (c *checker) workload(next, old kube.Object) {
 	c.labels(at.Child("labels"), template.Labels)
 	c.annotations(at.Child("annotations"), template.Annotations)
 	c.podSpec(at.Child("spec"), &template.Spec)
+	c.forbid(len(template.Spec.EphemeralContainers) > 0, at.Child("spec", "ephemeralContainers"), "ephemeral containers not allowed in pod template")
 	oneOf(c, at.Child("spec", "restartPolicy"), template.Spec.RestartPolicy, policies...)
 	c.forbid(policies[0] == corev1.RestartPolicyAlways && template.Spec.ActiveDeadlineSeconds != nil,
 		at.Child("spec", "activeDeadlineSeconds"), "activeDeadlineSeconds is not supported in this kind")
@@ -103,6 +106,9 @@ func (c *checker) statefulSet(set *appsv1.StatefulSet, old kube.Object) {
 			"only allowed for updateStrategy 'RollingUpdate'")
 		notNegative(c, at.Child("rollingUpdate", "partition"), rolling.Partition)
 	}
+	if spec.Ordinals != nil {
+		notNegative(c, specPath.Child("ordinals", "start"), &spec.Ordinals.Start)
+	}
 	retention := spec.PersistentVolumeClaimRetentionPolicy
 	for _, policy := range []appsv1.PersistentVolumeClaimRetentionPolicyType{retention.WhenDeleted, retention.WhenScaled} {
 		oneOf(c, specPath.Child("persistentVolumeClaimRetentionPolicy"), policy,
@@ -139,7 +145,7 @@ func withClaimVolumes(set *appsv1.StatefulSet) *corev1.PodTemplateSpec {
 
 func (c *checker) job(job *batchv1.Job, old kube.Object) {
 	spec := &job.Spec
-	c.jobCounts(specPath, spec)
+	c.jobSpec(specPath, spec)
 	before, updating := old.(*batchv1.Job)
 	if !updating {
 		uid, labels := string(job.UID), spec.Template.Labels
@@ -159,22 +165,43 @@ func (c *checker) job(job *batchv1.Job, old kube.Object) {
 	}
 	c.check(objects.Equal(&template, &before.Spec.Template), templatePath, field.OmitValueType{}, immutable)
 	unchanged(c, specPath.Child("completionMode"), &spec.CompletionMode, &before.Spec.CompletionMode)
-	if *spec.CompletionMode != batchv1.IndexedCompletion {
+	unchanged(c, specPath.Child("podFailurePolicy"), &spec.PodFailurePolicy, &before.Spec.PodFailurePolicy)
+	unchanged(c, specPath.Child("backoffLimitPerIndex"), &spec.BackoffLimitPerIndex, &before.Spec.BackoffLimitPerIndex)
+	// An indexed job may be resized, if its parallelism goes along.
+	if *spec.CompletionMode != batchv1.IndexedCompletion || !ptr.Equal(spec.Completions, spec.Parallelism) {
 		unchanged(c, specPath.Child("completions"), &spec.Completions, &before.Spec.Completions)
 	}
 }
 
-func (c *checker) jobCounts(at *field.Path, spec *batchv1.JobSpec) {
+func (c *checker) jobSpec(at *field.Path, spec *batchv1.JobSpec) {
 	notNegative(c, at.Child("parallelism"), spec.Parallelism)
 	notNegative(c, at.Child("completions"), spec.Completions)
 	notNegative(c, at.Child("backoffLimit"), spec.BackoffLimit)
 	notNegative(c, at.Child("activeDeadlineSeconds"), spec.ActiveDeadlineSeconds)
+	notNegative(c, at.Child("ttlSecondsAfterFinished"), spec.TTLSecondsAfterFinished)
+	optionalOneOf(c, at, "completionMode", spec.CompletionMode, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion)
+	optionalOneOf(c, at, "podReplacementPolicy", spec.PodReplacementPolicy, batchv1.Failed, batchv1.TerminatingOrFailed)
+	indexed := ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion
+	c.require(!indexed || spec.Completions != nil, at.Child("completions"))
+	c.forbid(!indexed && spec.BackoffLimitPerIndex != nil, at.Child("backoffLimitPerIndex"), "requires indexed completion mode")
+	if spec.PodFailurePolicy != nil {
+		optionalOneOf(c, at, "podReplacementPolicy", spec.PodReplacementPolicy, batchv1.Failed)
+		oneOf(c, at.Child("template", "spec", "restartPolicy"), spec.Template.Spec.RestartPolicy, corev1.RestartPolicyNever)
+	}
 }
 
 func (c *checker) cronJob(job *batchv1.CronJob) {
-	schedule := job.Spec.Schedule
-	c.check(len(strings.Fields(schedule)) == 5 || strings.HasPrefix(schedule, "@"), specPath.Child("schedule"), schedule, "expected exactly 5 fields")
+	if schedule := job.Spec.Schedule; strings.Contains(schedule, "TZ") {
+		c.add(field.Invalid(specPath.Child("schedule"), schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead"))
+	} else if _, err := cron.ParseStandard(schedule); err != nil {
+		c.add(field.Invalid(specPath.Child("schedule"), schedule, err.Error()))
+	}
 	c.check(len(job.Name) <= 52, metadataPath.Child("name"), job.Name, "must be no more than 52 characters")
 	oneOf(c, specPath.Child("concurrencyPolicy"), job.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)
-	c.jobCounts(specPath.Child("jobTemplate", "spec"), &job.Spec.JobTemplate.Spec)
+	notNegative(c, specPath.Child("startingDeadlineSeconds"), job.Spec.StartingDeadlineSeconds)
+	notNegative(c, specPath.Child("successfulJobsHistoryLimit"), job.Spec.SuccessfulJobsHistoryLimit)
+	notNegative(c, specPath.Child("failedJobsHistoryLimit"), job.Spec.FailedJobsHistoryLimit)
+	at, spec := specPath.Child("jobTemplate", "spec"), &job.Spec.JobTemplate.Spec
+	c.check(spec.Selector == nil && !ptr.Deref(spec.ManualSelector, false), at.Child("selector"), spec.Selector, "`selector` will be auto-generated")
+	c.jobSpec(at, spec)
 }

@@ -31,34 +31,27 @@ func manifestsOf(folder string) (all []*unstructured.Unstructured) {
 }
 
 var _ = DescribeTable("Every manifest of a real release gets the same answer and stored object", func(versions ...string) {
-	corpus := os.Getenv("UPSIM_CORPUS")
-	if corpus == "" {
-		Skip("set UPSIM_CORPUS to run this")
-	}
-	pair := twins{newSide(GinkgoT(), nil), newSide(GinkgoT(), realServer(GinkgoT()))}
-	view := pair.memory.View()
-	differences, codes := 0, map[int]int{}
+	onlyIfLong()
+	releases, judge := inCorpus("releases"), newReferee(GinkgoTB())
+	server := newBare(GinkgoTB(), judge)
+	view, codes := server.View(), map[int]int{}
 	send := func(verb kube.Verb, object kube.Object) {
-		if difference := pair.differ(kube.Request{Verb: verb, Object: object}); difference != "" {
-			differences++
-			GinkgoWriter.Println(difference)
-		}
-		codes[pair.real.last.Event.Code]++
+		codes[server.try(kube.Request{Verb: verb, Object: object})]++
 	}
 	for _, version := range versions {
-		for _, object := range manifestsOf(filepath.Join(corpus, "releases", version)) {
+		for _, object := range manifestsOf(filepath.Join(releases, version)) {
 			if name := object.GetNamespace(); name != "" && kube.Namespaces.Get(view, "", name) == nil {
 				send(kube.Restore, parse("{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}"))
 			}
 			kind := object.GroupVersionKind()
 			if _, builtIn := manifest.ClusterScoped(kind.GroupKind()); !builtIn {
-				if _, err := pair.memory.Connect(pair.memory.kernel.Running()).Mapper.RESTMapping(kind.GroupKind()); err != nil {
+				if _, err := server.Connect(server.kernel.Running()).Mapper.RESTMapping(kind.GroupKind()); err != nil {
 					send(kube.Create, manifest.OpenCRD(kind, object.GetNamespace() == ""))
 				}
 			}
-			if send(kube.Create, object); pair.memory.last.Event.Code == 409 {
+			if send(kube.Create, object); server.last.Event.Code == 409 {
 				update := objects.Shallow(object)
-				update.SetResourceVersion(pair.memory.last.Before.GetResourceVersion())
+				update.SetResourceVersion(server.last.Before.GetResourceVersion())
 				send(kube.Update, update)
 			}
 		}
@@ -66,7 +59,7 @@ var _ = DescribeTable("Every manifest of a real release gets the same answer and
 	for _, code := range slices.Sorted(maps.Keys(codes)) {
 		GinkgoWriter.Println(codes[code], "answers of", code)
 	}
-	Expect(differences).To(BeZero())
+	judge.report(GinkgoTB())
 	Expect(codes[201]).To(BeNumerically(">", 100))
 },
 	Entry("4.2, then 4.3", "4.2", "4.3"),

@@ -2,9 +2,7 @@ package conformance_test
 
 import (
 	"maps"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -13,51 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
-// edits maps a dotted path to the values that may be put there.
-type edits map[string][]any
-
-// material is testdata/requests.yaml.
-type material struct {
-	Metadata edits     `json:"metadata"`
-	Pod      edits     `json:"pod"`
-	Kinds    []subject `json:"kinds"`
-}
-
-type subject struct {
-	Weight        int            `json:"weight"`
-	ClusterScoped bool           `json:"clusterScoped"`
-	Pod           string         `json:"pod"`
-	Suffix        string         `json:"suffix"`
-	Object        map[string]any `json:"object"`
-	Edits         edits          `json:"edits"`
-	Status        edits          `json:"status"`
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func parse(text string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	return must(object, json.Unmarshal(must(yaml.YAMLToJSON([]byte(strings.ReplaceAll(text, "\t", " ")))), &object.Object))
-}
-
-func testdata(name string) string { return string(must(os.ReadFile("testdata/" + name))) }
-
 // generator draws requests about a few objects, whose names are its scope's own.
 type generator struct {
 	*rapid.T
 	*material
-	scope string
+	scope scope
 	view  kube.View
 }
 
@@ -74,25 +37,12 @@ func (g generator) subject() (s subject) {
 	return pick(g, "kind", weighted...)
 }
 
-// own gives a value of the material this scope's names.
-func (g generator) own(value any, name string) any {
-	var owned any
-	text := strings.NewReplacer("SCOPE", g.scope, "NAME", name).Replace(string(must(json.Marshal(value))))
-	return *must(&owned, json.Unmarshal([]byte(text), &owned))
-}
-
 // target returns a request that names an object, the object as its manifest
 // has it, and the stored one, or the manifest again if there is none.
 func (g generator) target(s subject, verb kube.Verb) (request kube.Request, manifest, current map[string]any) {
-	name, namespace := pick(g, "name", "a", "a", "a", "b"), g.scope
-	if s.ClusterScoped {
-		name, namespace = name+"-"+g.scope, ""
-	}
-	object := &unstructured.Unstructured{Object: g.own(s.Object, name).(map[string]any)}
-	object.SetName(name + s.Suffix)
-	object.SetNamespace(namespace)
-	request = kube.Request{Verb: verb, Kind: kube.KindOf(object), Namespace: namespace, Name: object.GetName()}
-	if current = contentOf(g.view.Get(request.Kind, namespace, request.Name)); current == nil {
+	object := g.scope.manifest(s, pick(g, "name", "a", "a", "a", "b"))
+	request = kube.Request{Verb: verb, Kind: kube.KindOf(object), Namespace: object.GetNamespace(), Name: object.GetName()}
+	if current = contentOf(g.view.Get(request.Kind, request.Namespace, request.Name)); current == nil {
 		current = object.Object
 	}
 	return request, object.Object, current
@@ -100,48 +50,27 @@ func (g generator) target(s subject, verb kube.Verb) (request kube.Request, mani
 
 // edit returns a changed copy of an object, and the change as a JSON patch.
 func (g generator) edit(s subject, original map[string]any, status bool, counts ...int) (edited map[string]any, operations []any) {
-	edited, operations = g.own(original, "").(map[string]any), []any{}
+	edited, operations = g.scope.own(original, "").(map[string]any), []any{}
 	for range pick(g, "edits", counts...) {
-		from, prefix := s.Edits, ""
+		from := s.Edits
 		switch source := pick(g, "source", "kind", "kind", "pod", "pod", "pod", "metadata", "status"); {
 		case s.Status != nil && (source == "status" || status && source != "metadata"):
 			from = s.Status
 		case source == "pod" && s.Pod != "":
-			from, prefix = g.Pod, s.Pod+"."
+			from = g.podEdits(s)
 		case source == "metadata":
 			from = g.Metadata
 		}
-		key := pick(g, "path", slices.Sorted(maps.Keys(from))...)
-		path, value := strings.Split(prefix+key, "."), g.own(pick(g, "value", from[key]...), "")
+		path := pick(g, "path", slices.Sorted(maps.Keys(from))...)
+		value := g.scope.own(pick(g, "value", from[path]...), "")
 		setAt(edited, path, value)
-		operation := map[string]any{"op": "add", "path": "/" + strings.Join(path, "/"), "value": value}
+		operation := map[string]any{"op": "add", "path": "/" + strings.ReplaceAll(path, ".", "/"), "value": value}
 		if value == nil {
 			operation["op"] = "remove"
 		}
 		operations = append(operations, operation)
 	}
 	return edited, operations
-}
-
-func setAt(parent any, path []string, value any) {
-	switch parent := parent.(type) {
-	case []any:
-		if at, _ := strconv.Atoi(path[0]); at < len(parent) {
-			setAt(parent[at], path[1:], value)
-		}
-	case map[string]any:
-		switch {
-		case len(path) == 1 && value == nil:
-			delete(parent, path[0])
-		case len(path) == 1:
-			parent[path[0]] = value
-		default:
-			if parent[path[0]] == nil && path[1] != "0" {
-				parent[path[0]] = map[string]any{}
-			}
-			setAt(parent[path[0]], path[1:], value)
-		}
-	}
 }
 
 func (g generator) request(s subject) kube.Request {
@@ -166,7 +95,7 @@ func (g generator) request(s subject) kube.Request {
 		object := &unstructured.Unstructured{Object: body}
 		if request.Object = object; s.Suffix == "" && pick(g, "naming", 0, 1, 2, 3, 4, 5, 6, 7, 8, 9) == 0 {
 			request.Name = ""
-			object.SetName(pick(g, "odd name", "", "", "Not_A_Name", "1."+g.scope))
+			object.SetName(pick(g, "odd name", "", "", "Not_A_Name", "1."+string(g.scope)))
 			object.SetGenerateName(pick(g, "prefix", "", "made-"))
 		}
 	case kube.Patch, kube.PatchStatus:

@@ -8,72 +8,135 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/yaml"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/manifest"
 )
 
-// TestGeneratedRequests sends the same requests to both back ends. A longer run
-// takes rapid's flags, such as -rapid.checks=400 -rapid.seed=0 for a random seed.
-func TestGeneratedRequests(t *testing.T) {
-	defaultFlags(t, map[string]string{"rapid.checks": "40", "rapid.seed": "1", "rapid.steps": "40", "rapid.nofailfile": "true"})
-	backend := realServer(t)
-	var source material
-	if err := json.Unmarshal(must(yaml.YAMLToJSON([]byte(testdata("requests.yaml")))), &source); err != nil {
-		t.Fatal(err)
-	}
+// workshop is one refereed server, which takes seconds to start. Each test case
+// has a scope on it: a namespace, whose name is also in those of its other objects.
+type workshop struct {
+	*bare
+	*material
+	scopes int
+}
 
-	// Starting a server takes seconds, so cases share one, each under names of
-	// its own, for as long as the back ends agree.
-	var pair *twins
-	cases, seen := 0, map[string]int{}
-	rapid.Check(t, func(rt *rapid.T) {
-		fresh := pair == nil
-		if fresh {
-			pair = &twins{newSide(t, nil), newSide(t, backend)}
+func (w *workshop) newScope() scope {
+	w.scopes++
+	name := fmt.Sprint("case", w.scopes)
+	must(w.Write(kube.Request{Verb: kube.Create, Object: parse("{apiVersion: v1, kind: Namespace, metadata: {name: " + name + "}}")}))
+	return scope(name)
+}
+
+func TestRequests(t *testing.T) {
+	judge := newReferee(t)
+	w := &workshop{bare: newBare(t, judge), material: readMaterial()}
+	defer judge.report(t)
+	must(w.Write(kube.Request{Verb: kube.Create, Object: parse(testdata("widgets.yaml"))}))
+	for _, s := range w.Kinds {
+		if s.OpenSchema {
+			kind := (&unstructured.Unstructured{Object: s.Object}).GroupVersionKind()
+			must(w.Write(kube.Request{Verb: kube.Create, Object: manifest.OpenCRD(kind, s.ClusterScoped)}))
 		}
-		send := func(request kube.Request) {
-			if difference := pair.differ(request); difference != "" {
-				_ = pair.real.Close() // the clean-up reports any error
-				pair = nil
-				rt.Fatalf("%s\n%s%s", difference, must(json.Marshal(request.Object)), request.Patch)
+	}
+	t.Run("each edit", w.sweep)
+	t.Run("generated", w.generate)
+}
+
+// sweep tries each value of the material by itself, in a new object and in an update.
+// Unless the run is long, the edits that many kinds share are tried on one.
+func (w *workshop) sweep(t *testing.T) {
+	requests := 0
+	for _, s := range w.Kinds {
+		sources := []edits{s.Edits, s.Status}
+		if *long || s.Object["kind"] == kube.Pods.Kind {
+			sources = append(sources, w.Metadata, w.podEdits(s))
+		}
+		in := w.newScope()
+		for i, source := range sources {
+			for _, path := range slices.Sorted(maps.Keys(source)) {
+				for _, value := range source[path] {
+					requests += w.tryEdit(s, in, fmt.Sprint("n", requests), path, in.own(value, ""), i == 1)
+				}
 			}
-			seen[fmt.Sprint(request.Verb, " ", pair.real.last.Event.Code)]++
 		}
-		if fresh {
-			send(kube.Request{Verb: kube.Create, Object: parse(testdata("widgets.yaml"))})
-		}
-		cases++
-		g := generator{rt, &source, fmt.Sprint("case", cases), pair.memory.View()}
-		send(kube.Request{Verb: kube.Create, Object: parse("{apiVersion: v1, kind: Namespace, metadata: {name: " + g.scope + "}}")})
+	}
+	t.Logf("%d requests", requests)
+}
+
+// tryEdit returns the number of requests that it has sent.
+func (w *workshop) tryEdit(s subject, in scope, name, path string, value any, status bool) int {
+	edited := in.manifest(s, name+"-new")
+	setAt(edited.Object, path, value)
+	w.try(kube.Request{Verb: kube.Create, Object: edited})
+
+	stored := must(w.Write(kube.Request{Verb: kube.Create, Object: in.manifest(s, name)}))
+	update := kube.Request{Verb: kube.Update}
+	if status {
+		update.Verb = kube.UpdateStatus
+	}
+	body := in.own(contentOf(stored), "").(map[string]any)
+	setAt(body, path, value)
+	update.Object = &unstructured.Unstructured{Object: body}
+	w.try(update)
+	return 3
+}
+
+// generate is the state machine. It takes rapid's flags, such as -rapid.seed=0 for a random seed.
+func (w *workshop) generate(t *testing.T) {
+	checks := "40"
+	if *long {
+		checks = "300"
+	}
+	defaultFlags(t, map[string]string{"rapid.checks": checks, "rapid.seed": "1", "rapid.steps": "40", "rapid.nofailfile": "true"})
+	answers := map[string]int{}
+	rapid.Check(t, func(rt *rapid.T) {
+		g := generator{rt, w.material, w.newScope(), w.View()}
 		// A few kinds at a time, so that requests meet what earlier ones left.
 		subjects := []subject{g.subject(), g.subject(), g.subject()}
 		if pick(g, "drain", true, false, false, false) {
-			subjects = []subject{source.Kinds[0], source.Kinds[0], source.Kinds[1]}
+			pods, budgets := w.Kinds[0], w.Kinds[1]
+			subjects = []subject{pods, pods, budgets}
+			w.guardPod(g.scope, pods, budgets)
 		}
 		rt.Repeat(map[string]func(*rapid.T){"request": func(rt *rapid.T) {
 			g.T = rt
-			send(g.request(pick(g, "subject", subjects...)))
-			pause := pick(g, "pause", 0, 1500*time.Millisecond, 10*time.Second)
-			if pair.memory.kernel.Run(pause) != nil || pair.real.kernel.Run(pause) != nil {
-				rt.Fatal("an idle kernel crashed")
+			request := g.request(pick(g, "subject", subjects...))
+			answers[fmt.Sprint(request.Verb, " ", w.try(request))]++
+			if err := w.kernel.Run(pick(g, "pause", 0, 1500*time.Millisecond, 10*time.Second)); err != nil {
+				rt.Fatal(err)
 			}
 		}})
 	})
 
 	total := 0
-	for _, answer := range slices.Sorted(maps.Keys(seen)) {
-		t.Logf("%6d %s", seen[answer], answer)
-		total += seen[answer]
+	for _, answer := range slices.Sorted(maps.Keys(answers)) {
+		t.Logf("%6d %s", answers[answer], answer)
+		total += answers[answer]
 	}
-	t.Logf("%6d requests in all", total)
-	for _, answer := range []string{"create 201", "create 422", "update 200", "update 409", "patch 200", "update-status 200", "delete 200", "bind 201", "evict 201"} {
-		if seen[answer] == 0 {
+	if t.Logf("%6d generated requests", total); *long && total < 10_000 {
+		t.Error("a long run must generate 10,000 requests")
+	}
+	for _, answer := range []string{
+		"create 201", "create 409", "create 422", "update 200", "update 409", "update 422", "patch 200", "patch 422", "update-status 200",
+		"update-status 422", "patch-status 200", "delete 200", "delete 409", "bind 201", "bind 409", "evict 201", "evict 429",
+	} {
+		if answers[answer] == 0 {
 			t.Errorf("no generated request got the answer %s", answer)
 		}
 	}
+}
+
+// guardPod starts a case with a running pod and its budget, which chance seldom brings together.
+func (w *workshop) guardPod(in scope, pods, budgets subject) {
+	must(w.Write(kube.Request{Verb: kube.Create, Object: in.manifest(budgets, "a")}))
+	pod := in.manifest(pods, "a")
+	setAt(pod.Object, "spec.nodeName", "n1")
+	must(w.Write(kube.Request{Verb: kube.Create, Object: pod}))
+	setAt(pod.Object, "status", pods.Status["status"][0])
+	must(w.Write(kube.Request{Verb: kube.UpdateStatus, Object: pod}))
 }
 
 // defaultFlags sets the flags that the command line has not.

@@ -29,7 +29,7 @@ const (
 
 // script sends requests in one namespace, and checks their status codes.
 type script struct {
-	*side
+	*bare
 	namespace string
 }
 
@@ -78,7 +78,7 @@ func (s script) in(delay time.Duration) time.Time { return s.kernel.Now().Add(de
 
 var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(backend func() cluster.Backend) {
 	var s script
-	BeforeAll(func() { s.side = newSide(GinkgoT(), backend()) })
+	BeforeAll(func() { s.bare = newBare(GinkgoTB(), backend()) })
 	BeforeEach(func() {
 		Expect(s.kernel.Run(time.Hour)).To(Succeed())
 		s.namespace = s.send(201, kube.Create, `{apiVersion: v1, kind: Namespace, metadata: {generateName: spec-}}`).GetName()
@@ -248,7 +248,7 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 		Expect(s.last.Err).To(MatchError(`Internal error occurred: failed calling webhook "check.example.com": failed to call webhook: ` +
 			`Post "https://hook.` + s.namespace + `.svc:443/check?timeout=10s": no endpoints available for service "hook"`))
 		s.send(201, kube.Create, secret, false)
-		script{s.side, "default"}.send(201, kube.Create, secret, true)
+		script{s.bare, "default"}.send(201, kube.Create, secret, true)
 
 		pod := s.readyPod("hook")
 		s.send(201, kube.Create, secret, true)
@@ -259,5 +259,5 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 	})
 },
 	Entry("in memory", func() cluster.Backend { return nil }),
-	Entry("on envtest", func() cluster.Backend { return realServer(GinkgoT()) }),
+	Entry("on envtest", func() cluster.Backend { return realServer(GinkgoTB()) }),
 )

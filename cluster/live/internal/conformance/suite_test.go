@@ -1,23 +1,20 @@
 package conformance_test
 
 import (
-	"fmt"
+	"flag"
 	"os"
-	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/upsim/upsim/cluster"
-	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/cluster/live"
 	"github.com/upsim/upsim/sim"
 )
+
+var long = flag.Bool("long", false, "compare the back ends on everything, not on a sample")
 
 func TestConformance(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -25,11 +22,7 @@ func TestConformance(t *testing.T) {
 }
 
 // realServer returns the envtest back end, or skips.
-func realServer(t interface {
-	Skip(...any)
-	Fatal(...any)
-},
-) cluster.Backend {
+func realServer(t testing.TB) cluster.Backend {
 	if os.Getenv("UPSIM_ENVTEST") != "1" && os.Getenv("KUBEBUILDER_ASSETS") == "" {
 		t.Skip("this needs a real API server: set UPSIM_ENVTEST=1 to install one, or KUBEBUILDER_ASSETS")
 	}
@@ -40,74 +33,47 @@ func realServer(t interface {
 	return backend
 }
 
-// side is a bare API server, and the last request that it saw.
-type side struct {
+// onlyIfLong skips a spec that is not part of the sample.
+func onlyIfLong() {
+	if !*long {
+		Skip("make conformance runs this")
+	}
+}
+
+// bare is a cluster that has only its API server, and the last request that it saw.
+type bare struct {
 	*cluster.Cluster
 	kernel *sim.Kernel
 	last   kube.Exchange
 }
 
-func newSide(t interface {
-	Cleanup(func())
-	Fatal(...any)
-}, backend cluster.Backend,
-) *side {
-	s := &side{kernel: sim.New(sim.Options{Seed: 1})}
+func newBare(t testing.TB, backend cluster.Backend) *bare {
+	b := &bare{kernel: sim.New(sim.Options{Seed: 1, SpinBudget: 1_000_000})}
 	var err error
-	if s.Cluster, err = cluster.New(s.kernel, cluster.Options{Backend: backend, APIOnly: true}); err != nil {
+	if b.Cluster, err = cluster.New(b.kernel, cluster.Options{Backend: backend, APIOnly: true}); err != nil {
 		t.Fatal(err)
 	}
-	s.Observe(func(exchange kube.Exchange) { s.last = exchange })
+	b.Observe(func(exchange kube.Exchange) { b.last = exchange })
 	t.Cleanup(func() {
-		if err := s.Close(); err != nil {
+		if err := b.Close(); err != nil {
 			t.Fatal(err)
 		}
 	})
-	return s
+	return b
 }
 
-// verdict is all that the two back ends must agree on about a request.
-type verdict struct {
-	Code    int
-	Reason  string
-	Changes []map[string]any
-}
-
-func (s *side) answer(request kube.Request) verdict {
-	_, err := s.Write(request)
-	v := verdict{Code: s.last.Event.Code, Reason: string(apierrors.ReasonForError(err))}
-	for _, change := range s.last.Changes {
-		v.Changes = append(v.Changes, contentOf(change.New))
+// try sends a request and returns its status code.
+func (b *bare) try(request kube.Request) int {
+	_, _ = b.Write(request) // the code tells of any refusal
+	if err := b.Err(); err != nil {
+		panic(err)
 	}
-	return v
+	return b.last.Event.Code
 }
 
-func contentOf(object kube.Object) map[string]any {
-	if object == nil || objects.Content(object) != nil {
-		return objects.Content(object)
-	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
-	return content
-}
-
-// twins are the two back ends, given the same requests at the same times.
-type twins struct{ memory, real *side }
-
-// differ sends a request to both, and describes how their answers differ.
-func (t twins) differ(request kube.Request) string {
-	ours, theirs := t.memory.answer(request), t.real.answer(request)
-	if err := t.real.Err(); err != nil {
-		return err.Error()
-	}
-	if ours.Code == theirs.Code && ours.Reason == theirs.Reason &&
-		slices.EqualFunc(ours.Changes, theirs.Changes, func(a, b map[string]any) bool { return objects.EqualJSON(a, b) }) {
-		return ""
-	}
-	if ours.Code != theirs.Code {
-		ours.Changes, theirs.Changes = nil, nil
-	}
-	return fmt.Sprintf("memory: %s\nreal:   %s\n(-memory +real)\n%s", t.memory.last.Event, t.real.last.Event, cmp.Diff(ours, theirs))
+	return value
 }

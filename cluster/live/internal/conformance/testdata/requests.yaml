@@ -1,6 +1,7 @@
 # What the state machine builds its requests from. Each kind has a valid object, and
 # values to put at paths in it: some valid, some not, and null to remove what is there.
-# "pod" is where the kind has a pod spec. SCOPE stands for the namespace of a test case.
+# "pod" is where the kind has a pod spec. SCOPE stands for the namespace of a test case,
+# and NAME for the object's name. A kind with "openSchema" gets a CRD that admits anything.
 metadata:
   metadata.labels: [null, {app: web}, {app: web, tier: Front_1}, {"bad key": x}, {app: "bad value"}]
   metadata.annotations: [null, {note: one}, {example.com/Note: two}, {"bad key": x}]
@@ -11,65 +12,6 @@ metadata:
   metadata.resourceVersion: [null, "1"]
   metadata.creationTimestamp: ["2001-01-01T00:00:00Z"]
   unknownField: [1]
-
-pod:
-  containers: [null, [{name: main, image: "web:2"}, {name: proxy, image: proxy, ports: [{name: http, containerPort: 81}]}], [{name: a, image: a}, {name: a, image: a}]]
-  initContainers: [null, [{name: init, image: "init:latest"}], [{name: main, image: init}], [{name: side, image: side, restartPolicy: Always}]]
-  containers.0.name: [Main, other]
-  containers.0.image: [null, "web:2", "web:latest", web, "host:5000/web", "web@sha256:aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa", "${IMAGE}", " web"]
-  containers.0.imagePullPolicy: [null, Never, Sometimes]
-  containers.0.ports:
-    - null
-    - [{name: http, containerPort: 80}, {name: dns, containerPort: 53, protocol: UDP}]
-    - [{name: http, containerPort: 80}, {name: http, containerPort: 81}]
-    - [{containerPort: 80}, {containerPort: 80}]
-    - [{containerPort: 80, hostPort: 80}]
-    - [{containerPort: 80, hostPort: 8080}]
-    - [{containerPort: 80, hostPort: 80}, {containerPort: 81, hostPort: 80}]
-    - [{name: far-too-long-for-a-port, containerPort: 80}]
-    - [{containerPort: 70000}]
-    - [{name: http}]
-    - [{containerPort: 80, protocol: tcp}]
-  containers.0.env: [null, [{name: A, value: b}], [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}], [{value: b}], [{name: A, value: b, valueFrom: {fieldRef: {fieldPath: metadata.name}}}], [{name: A, valueFrom: {}}], [{name: A, valueFrom: {fieldRef: {fieldPath: spec.nothing}}}], [{name: A, valueFrom: {secretKeyRef: {name: s}}}], [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}], [{name: "A=B"}]]
-  containers.0.resources: [null, {requests: {cpu: "0.5"}}, {limits: {cpu: 1, memory: 1Gi}}, {requests: {cpu: 2}, limits: {cpu: 1}}, {requests: {cpu: "0.0001"}}, {requests: {memory: "-1"}}, {requests: {cpu: lots}}, {requests: {gpu: 1}}, {requests: {example.com/gpu: 1}}, {limits: {example.com/gpu: 1}}]
-  containers.0.volumeMounts: [null, [{name: data, mountPath: /data}], [{name: missing, mountPath: /data}], [{name: data}], [{name: data, mountPath: /a}, {name: data, mountPath: /a}], [{name: data, mountPath: /var/run/secrets/kubernetes.io/serviceaccount}], [{name: data, mountPath: /data, subPath: ../up}]]
-  containers.0.readinessProbe: [null, {httpGet: {port: http}}, {tcpSocket: {port: 80}, successThreshold: 2}, {grpc: {port: 80}}, {}, {httpGet: {port: 0}}, {exec: {}}, {httpGet: {port: 80, scheme: FTP}}]
-  containers.0.livenessProbe: [null, {exec: {command: [ok]}}, {exec: {command: [ok]}, successThreshold: 2}, {exec: {command: [ok]}, tcpSocket: {port: 80}}, {exec: {command: [ok]}, periodSeconds: -1}]
-  containers.0.lifecycle: [{preStop: {httpGet: {port: 80}}}, {preStop: {}}]
-  containers.0.securityContext: [{privileged: true}, {privileged: true, allowPrivilegeEscalation: false}, {runAsUser: -1}]
-  containers.0.terminationMessagePolicy: [FallbackToLogsOnError, Shout]
-  volumes:
-    - null
-    - [{name: data, secret: {secretName: s}}, {name: config, configMap: {name: c}}, {name: host, hostPath: {path: /}}]
-    - [{name: data, projected: {sources: [{serviceAccountToken: {path: t}}, {downwardAPI: {items: [{path: name, fieldRef: {fieldPath: metadata.name}}]}}]}}]
-    - [{name: data, persistentVolumeClaim: {claimName: a}}]
-    - [{name: data}, {name: data}]
-    - [{name: data, secret: {}}]
-    - [{name: data, emptyDir: {}, hostPath: {path: /}}]
-    - [{name: Data}]
-  hostNetwork: [true, false]
-  restartPolicy: [null, Never, OnFailure, Always, Sometimes]
-  dnsPolicy: [null, Default, None, Other]
-  serviceAccountName: [null, a, default, Bad_Name]
-  serviceAccount: [null, a]
-  automountServiceAccountToken: [false]
-  priorityClassName: [null, system-node-critical, a-SCOPE]
-  priority: [0, 5]
-  terminationGracePeriodSeconds: [null, 0, 5]
-  activeDeadlineSeconds: [null, 0, 60, 30]
-  nodeSelector: [null, {zone: a}, {"bad key": a}]
-  nodeName: [null, n1]
-  schedulingGates: [null, [{name: example.com/wait}]]
-  tolerations: [null, [{operator: Exists}], [{key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 5}], [{key: a, value: b}], [{value: b}], [{key: a, operator: Exists, value: b}], [{key: a, operator: Exists, effect: NoSchedule, tolerationSeconds: 5}], [{key: a, effect: Never}]]
-  affinity:
-    - null
-    - {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone, labelSelector: {matchLabels: {a: b}}, matchLabelKeys: [app]}]}}
-    - {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {}}]}}
-    - {podAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 0, podAffinityTerm: {topologyKey: zone}}]}}
-    - {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Exists}]}]}}}
-    - {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: a, operator: In}]}]}}}
-    - {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {}}}
-  topologySpreadConstraints: [null, [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {}, matchLabelKeys: [app]}], [{topologyKey: zone, whenUnsatisfiable: DoNotSchedule}], [{maxSkew: 1, topologyKey: zone}]]
 
 kinds:
 - weight: 6
@@ -114,6 +56,8 @@ kinds:
     spec.strategy: [null, {type: Recreate}, {rollingUpdate: {maxSurge: 0}}, {rollingUpdate: {maxSurge: 0, maxUnavailable: 0%}}, {rollingUpdate: {maxUnavailable: 200%}}, {type: Other}]
     spec.strategy.type: [Recreate]
     spec.paused: [true]
+    spec.progressDeadlineSeconds: [0, 60]
+    spec.revisionHistoryLimit: [0, -1]
   status: &counts
     status: [{replicas: 2, readyReplicas: 1, availableReplicas: 1, observedGeneration: 1}, {replicas: 1, readyReplicas: 2}, {replicas: -1}, {replicas: 2, availableReplicas: 1}, {}]
 - pod: spec.template.spec
@@ -135,6 +79,8 @@ kinds:
     <<: *workloadEdits
     spec.replicas: *replicas
     spec.serviceName: [web, Not_A_Name]
+    spec.ordinals: [{start: 1}, {start: -1}]
+    spec.revisionHistoryLimit: [0, -1]
     spec.podManagementPolicy: [Parallel, Random]
     spec.updateStrategy: [null, {type: OnDelete}, {type: RollingUpdate}, {rollingUpdate: {partition: 1}}, {rollingUpdate: {partition: -1}}, {type: OnDelete, rollingUpdate: {}}, {rollingUpdate: {maxUnavailable: 2}}]
     spec.persistentVolumeClaimRetentionPolicy: [{whenDeleted: Delete}, {whenScaled: Burn}]
@@ -152,6 +98,12 @@ kinds:
     spec.completions: [null, 3]
     spec.backoffLimit: [0, -1]
     spec.suspend: [true, false]
+    spec.completionMode: [Indexed, Other]
+    spec.ttlSecondsAfterFinished: [0, -1]
+    spec.activeDeadlineSeconds: [60, -1]
+    spec.podReplacementPolicy: [Failed, Other]
+    spec.backoffLimitPerIndex: [1]
+    spec.podFailurePolicy: [{rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}]
     spec.manualSelector: [true]
     spec.selector: [null, {matchLabels: {app: web}}]
     spec.template.metadata: [{labels: {app: web}}]
@@ -160,7 +112,10 @@ kinds:
 - pod: spec.jobTemplate.spec.template.spec
   object: {apiVersion: batch/v1, kind: CronJob, spec: {schedule: "0 * * * *", jobTemplate: {spec: *job}}}
   edits:
-    spec.schedule: [null, "@daily", often]
+    spec.schedule: [null, "@daily", often, "*/5 1-3,7 * jan MON-fri", "61 * * * *", "* * 0 * *", "*/0 * * * *", "a b c d e", "@often", "@every 5m", "TZ=UTC 0 * * * *"]
+    spec.startingDeadlineSeconds: [60, -1]
+    spec.successfulJobsHistoryLimit: [0, -1]
+    spec.jobTemplate.spec.selector: [{matchLabels: {app: web}}]
     spec.concurrencyPolicy: [Forbid, Maybe]
 - weight: 4
   object:
@@ -169,12 +124,18 @@ kinds:
     spec: {selector: {app: web}, ports: [{name: http, port: 80}]}
   edits:
     spec.type: [null, ClusterIP, NodePort, LoadBalancer, ExternalName, Other]
-    spec.externalName: [example.com]
+    spec.externalName: [example.com, Not_A_Name]
+    spec.externalIPs: [[192.0.2.1], [nonsense]]
+    spec.ipFamilyPolicy: [PreferDualStack, RequireDualStack, Other]
+    spec.loadBalancerSourceRanges: [[192.0.2.0/24]]
+    spec.loadBalancerClass: [example.com/own]
+    spec.healthCheckNodePort: [30090]
+    spec.publishNotReadyAddresses: [true]
     spec.clusterIP: [null, None, 10.96.0.10, nonsense]
     spec.selector: [null, {app: other}]
     spec.sessionAffinity: [null, ClientIP, Sticky]
-    spec.externalTrafficPolicy: [null, Local]
-    spec.internalTrafficPolicy: [Local]
+    spec.externalTrafficPolicy: [null, Local, Other]
+    spec.internalTrafficPolicy: [Local, Other]
     spec.ports: [null, [{port: 80, targetPort: http}], [{name: http, port: 80}, {name: dns, port: 53, protocol: UDP}], [{port: 80}, {port: 81}], [{name: a, port: 80}, {name: b, port: 80}], [{name: http, port: 80, nodePort: 30080}], [{name: http, port: 80, nodePort: 80}], [{port: 0}], [{port: 80, targetPort: Not_A_Port}]]
     spec: [{type: ExternalName, externalName: example.com}, {clusterIP: None}, {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{port: 80}]}]
   status:
@@ -187,8 +148,10 @@ kinds:
   edits:
     spec.accessModes: [null, [ReadWriteMany], [ReadWriteOncePod, ReadWriteOnce]]
     spec.resources.requests.storage: [null, 1Gi, 3Gi, "0"]
-    spec.storageClassName: [null, "", a-SCOPE]
+    spec.storageClassName: [null, "", a-SCOPE, Bad_Name]
     spec.volumeName: [one, two]
+    spec.volumeMode: [Block, Other]
+    spec.selector: [{matchLabels: {a: b}}, {matchLabels: {a: "bad value"}}]
   status:
     status: [{phase: Bound, capacity: {storage: 2Gi}}, {}]
 - clusterScoped: true
@@ -199,7 +162,8 @@ kinds:
   edits:
     spec.csi: [null, {driver: example.com, volumeHandle: two}]
     spec.capacity: [null, {storage: 2Gi}]
-    spec.volumeMode: [Block]
+    spec.volumeMode: [Block, Other]
+    spec.persistentVolumeReclaimPolicy: [Delete, Other]
     spec.nodeAffinity: [null, {required: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [a]}]}]}}]
   status:
     status: [{phase: Bound}, {phase: Available}]
@@ -208,12 +172,13 @@ kinds:
   edits:
     provisioner: [null, example.com/other]
     parameters: [{type: fast}]
-    volumeBindingMode: [WaitForFirstConsumer]
+    volumeBindingMode: [WaitForFirstConsumer, Other]
+    reclaimPolicy: [Retain, Recycle]
     allowVolumeExpansion: [true]
     metadata.annotations: [{storageclass.kubernetes.io/is-default-class: "true"}]
 - clusterScoped: true
   object: {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, value: 5}
-  edits: {value: [6, 2000000000], globalDefault: [true, false], preemptionPolicy: [Never], description: [text]}
+  edits: {value: [6, 2000000000], globalDefault: [true, false], preemptionPolicy: [Never, Other], description: [text]}
 - clusterScoped: true
   object: {apiVersion: v1, kind: Node, status: {capacity: {cpu: "4"}}}
   edits:
@@ -229,7 +194,7 @@ kinds:
 - object: {apiVersion: v1, kind: ConfigMap, data: {key: one}}
   edits: {data: [null, {key: two}, {"bad key": x}], binaryData: [{blob: YQ==}, {key: YQ==}], immutable: [true, false]}
 - object: {apiVersion: v1, kind: Secret, data: {key: YQ==}}
-  edits: {data: [null, {key: Yg==}, {key: "not base64"}], stringData: [{key: two}], type: [Opaque, kubernetes.io/tls, example.com/own], immutable: [true, false]}
+  edits: {data: [null, {key: Yg==}, {key: "not base64"}], stringData: [{key: two}], type: [Opaque, kubernetes.io/tls, kubernetes.io/basic-auth, kubernetes.io/ssh-auth, kubernetes.io/dockercfg, kubernetes.io/dockerconfigjson, kubernetes.io/service-account-token, example.com/own], immutable: [true, false]}
 - object: {apiVersion: v1, kind: ServiceAccount}
   edits: {imagePullSecrets: [null, [{name: pull}]], automountServiceAccountToken: [false], secrets: [[{name: s}]]}
 - object: {apiVersion: apps/v1, kind: ControllerRevision, revision: 1, data: {a: 1}}
@@ -241,9 +206,9 @@ kinds:
   edits: {<<: *ruleEdits, aggregationRule: [null, {}, {clusterRoleSelectors: [{matchLabels: {a: b}}]}]}
 - object: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: &role {kind: ClusterRole, name: view}}
   edits: &bindingEdits
-    roleRef.name: [null, edit]
+    roleRef.name: [null, edit, a/b]
     roleRef.kind: [Role, Job]
-    subjects: [null, [{kind: User, name: ann}], [{kind: ServiceAccount, name: a}], [{kind: ServiceAccount, name: a, namespace: b}], [{kind: Robot, name: a}], [{kind: Group}]]
+    subjects: [null, [{kind: User, name: ann}], [{kind: ServiceAccount, name: a}], [{kind: ServiceAccount, name: a, namespace: b}], [{kind: Robot, name: a}], [{kind: Group}], [{kind: ServiceAccount, name: Bad_Name, namespace: b}]]
 - clusterScoped: true
   object: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, roleRef: *role}
   edits: *bindingEdits
@@ -251,8 +216,37 @@ kinds:
   object:
     apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingWebhookConfiguration
-    webhooks: [{name: check.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: none, name: none}}}]
-  edits: {webhooks.0.sideEffects: [null, Some], webhooks.0.name: [short], webhooks.0.failurePolicy: [Ignore], webhooks.0.clientConfig: [{}], webhooks.0.timeoutSeconds: [5, 60]}
+    webhooks: &hooks [{name: check.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: none, name: none}}}]
+  edits: &hookEdits
+    webhooks.0.sideEffects: [null, Some]
+    webhooks.0.name: [short]
+    webhooks.0.failurePolicy: [Ignore, Other]
+    webhooks.0.matchPolicy: [Exact, Other]
+    webhooks.0.clientConfig: [{}, {service: {name: none}}, {service: {namespace: none, name: none, path: check}}, {service: {namespace: none, name: none, port: 0}}, {url: "http://127.0.0.1"}]
+    webhooks.0.timeoutSeconds: [5, 60]
+    webhooks.0.admissionReviewVersions: [null, [v1beta1], [v9]]
+    webhooks.0.objectSelector: [{matchLabels: {a: b}}, {matchLabels: {a: "bad value"}}]
+    webhooks.0.rules: [[{operations: [CREATE], apiGroups: [example.org], apiVersions: [v1], resources: [things]}], [{operations: [CREATE]}], [{operations: [MAKE], apiGroups: [example.org], apiVersions: [v1], resources: [things]}]]
+- clusterScoped: true
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, webhooks: *hooks}
+  edits: *hookEdits
+- object: {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [10.128.0.1]}]}
+  edits: {addressType: [null, IPv6], endpoints: [null, [{}], [{addresses: [nonsense]}]], ports: [[{port: 80}], [{port: 80}, {port: 81}]]}
+- clusterScoped: true
+  openSchema: true
+  object: {apiVersion: config.openshift.io/v1, kind: ClusterOperator, spec: {}}
+  edits: {spec: [null, {any: 1}]}
+  status: {status: [null, {versions: [{name: operator, version: "1"}], extension: null}]}
+- clusterScoped: true
+  openSchema: true
+  object: {apiVersion: security.openshift.io/v1, kind: SecurityContextConstraints, allowHostPID: false, priority: null}
+  edits: {allowHostPID: [null, true], users: [[], [a]], priority: [10]}
+- openSchema: true
+  object: {apiVersion: image.openshift.io/v1, kind: ImageStream, spec: {tags: [{name: latest}]}}
+  edits: {spec.tags: [null, [{name: other, generation: null}]]}
+- openSchema: true
+  object: {apiVersion: operators.coreos.com/v1, kind: OperatorGroup}
+  edits: {spec: [{}, {targetNamespaces: [a]}]}
 - object: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}}}
   edits: {spec.egress: [null, [{ports: [{port: 53}]}]], spec.policyTypes: [[Egress]], spec.podSelector: [{matchLabels: {app: web}}]}
 - object: {apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {holderIdentity: one}}
@@ -284,3 +278,8 @@ kinds:
     spec.versions: [null, [{<<: *v1, name: v2}], [{<<: *v1, storage: false}, {<<: *v1, name: v2}], [*v1, {<<: *v1, name: v2}]]
     spec.versions.0.schema: [null, {openAPIV3Schema: {type: object, description: new}}]
     spec.versions.0.subresources: [{status: {}}]
+    spec.versions.0.additionalPrinterColumns: [[{name: Size, type: integer, jsonPath: .spec.size}], [{name: Size, type: integer}], [{name: Size, type: whole, jsonPath: .spec.size}]]
+    spec.versions.0.schema.openAPIV3Schema: [{}, {type: array}, {type: object, properties: {spec: {}}}, {type: object, properties: {spec: {type: array}}}, {type: object, properties: {spec: {type: text}}}, {type: object, properties: {spec: {type: object, properties: {a: {type: string}}, additionalProperties: {type: string}}}}, {type: object, properties: {spec: {x-kubernetes-int-or-string: true}}}]
+    spec.names.shortNames: [[Bad_Name]]
+    spec.names.singular: [Bad_Name]
+    spec.conversion: [{strategy: None}, {strategy: Webhook}, {strategy: Other}]
