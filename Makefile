@@ -44,3 +44,9 @@ dist:
 defects:
 	go build -o .tools/upsim ./cmd/upsim
 	go run ./cmd/upsim/internal/defects .tools/upsim .tools/defects $(DEFECTS)
+
+.PHONY: conformance
+
+# The long form of the comparison of the memory back end with a real API server.
+conformance:
+	UPSIM_ENVTEST=1 go test -count 1 -timeout 2h ./cluster/live/internal/conformance -v -long -ginkgo.timeout 2h

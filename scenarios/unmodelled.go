@@ -1,12 +1,16 @@
 package scenarios
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	volumehelpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios/internal/openshift"
@@ -35,6 +39,14 @@ var unmodelledKinds = map[schema.GroupKind]string{
 	{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}: "admission policies are not evaluated: they are assumed to admit everything",
 }
 
+var (
+	csiDrivers = schema.GroupKind{Group: kube.StorageClasses.Group, Kind: "CSIDriver"}
+	// inspectedKinds need an assumption only for some of their objects, as workloads do.
+	inspectedKinds = []schema.GroupKind{kube.Jobs.GroupKind, kube.Pods.GroupKind, kube.Volumes.GroupKind, csiDrivers}
+	// localProvisioner goes by name, since nothing in the API says that a driver's disks stay on their node.
+	localProvisioner = regexp.MustCompile(`(?i)\blocal|lvm|hostpath|zfs`)
+)
+
 // warnOfUnmodelled states an assumption for each feature in use that the model leaves out.
 func (r *run) warnOfUnmodelled() {
 	warn := func(subject, assumption string) {
@@ -45,22 +57,47 @@ func (r *run) warnOfUnmodelled() {
 	}
 	for _, kind := range r.view.Kinds() {
 		assumption := unmodelledKinds[kind]
-		if assumption == "" && kind.Group != kube.Deployments.Group && kind != kube.Jobs.GroupKind && kind != kube.Pods.GroupKind {
+		if assumption == "" && kind.Group != kube.Deployments.Group && !slices.Contains(inspectedKinds, kind) {
 			continue
 		}
 		for _, object := range r.view.List(kind, "") {
-			if assumption != "" {
+			if assumption := cmp.Or(assumption, storageAssumption(object)); assumption != "" {
 				warn(kube.KeyOf(object).String(), assumption)
 			}
 			subject, spec := podSpecOf(object)
 			if spec == nil {
 				continue
 			}
-			for _, assumption := range podAssumptions(object, spec) {
+			for _, assumption := range append(podAssumptions(object, spec), r.startAssumptions(object.GetNamespace(), spec)...) {
 				warn(subject, assumption)
 			}
 		}
 	}
+}
+
+// storageAssumption returns "" for an object that needs none.
+func storageAssumption(object kube.Object) string {
+	switch object := object.(type) {
+	case *corev1.PersistentVolume:
+		if localProvisioner.MatchString(object.Annotations[volumehelpers.AnnDynamicallyProvisioned]) && !tiedToNode(object) {
+			return "node-local provisioning is not simulated: the volume is assumed to be within reach of other nodes"
+		}
+	case *unstructured.Unstructured:
+		if tracked, _, _ := unstructured.NestedBool(object.Object, "spec", "storageCapacity"); tracked && kube.KindOf(object) == csiDrivers {
+			return "storage capacity is not simulated: a new volume is assumed to fit anywhere"
+		}
+	}
+	return ""
+}
+
+// tiedToNode reports whether a volume's affinity is to something other than a zone.
+func tiedToNode(volume *corev1.PersistentVolume) bool {
+	affinity := volume.Spec.NodeAffinity
+	return affinity != nil && affinity.Required != nil && slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(match corev1.NodeSelectorRequirement) bool {
+			return match.Key != corev1.LabelTopologyZone
+		})
+	})
 }
 
 // podSpecOf returns the pod spec of a topmost workload or of a pod that has none.
@@ -95,6 +132,8 @@ func podAssumptions(object kube.Object, spec *corev1.PodSpec) []string {
 		assume(rolling != nil && rolling.MaxUnavailable != nil && rolling.MaxUnavailable.String() != "1", "maxUnavailable is not simulated: it rolls one pod at a time")
 	case *batchv1.Job:
 		assume(object.Spec.PodFailurePolicy != nil || object.Spec.SuccessPolicy != nil, "its failure and success policies are not simulated: only backoffLimit counts")
+		assume(object.Spec.CompletionMode != nil && *object.Spec.CompletionMode == batchv1.IndexedCompletion,
+			"completion indexes are not simulated: any pod's success counts, and so does any pod's failure")
 	}
 	assume(spec.ActiveDeadlineSeconds != nil, "a pod's activeDeadlineSeconds is not simulated: its pods run on")
 	assume(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "its scheduler is not simulated: the default one places its pods")

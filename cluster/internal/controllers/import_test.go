@@ -10,6 +10,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
@@ -98,6 +100,10 @@ var _ = Describe("Imported workloads", func() {
 			Expect(yaml.Unmarshal(data, &list)).To(Succeed())
 			w := newWorld(0)
 			for i := range list.Items {
+				if name := list.Items[i].GetNamespace(); name != "" && kube.Namespaces.Get(w.View(), "", name) == nil {
+					namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+					Expect(w.Write(kube.Request{Verb: kube.Restore, Kind: kube.Namespaces.GroupKind, Object: namespace})).Error().NotTo(HaveOccurred())
+				}
 				if item := &list.Items[i]; item.GroupVersionKind().Group != "config.openshift.io" {
 					Expect(w.Write(kube.Request{Verb: kube.Restore, Object: item})).Error().NotTo(HaveOccurred())
 				}

@@ -85,6 +85,8 @@ func prepare(r *backend.Request, object kube.Object) {
 		prepareService(object, nil)
 	case *appsv1.DaemonSet:
 		countTemplates(object, nil)
+	case *appsv1.StatefulSet:
+		dropMaxUnavailable(object, nil)
 	case *batchv1.Job:
 		generateSelector(r, object)
 	default:
@@ -150,6 +152,16 @@ func countTemplates(set, old *appsv1.DaemonSet) {
 	}
 	if text := strconv.Itoa(max(count, 1)); set.Annotations[key] != text {
 		set.Annotations = with(set.Annotations, key, text)
+	}
+}
+
+// dropMaxUnavailable removes a field whose feature is off in 1.34, unless the set already has it.
+func dropMaxUnavailable(set, old *appsv1.StatefulSet) {
+	has := func(set *appsv1.StatefulSet) bool {
+		return set != nil && set.Spec.UpdateStrategy.RollingUpdate != nil && set.Spec.UpdateStrategy.RollingUpdate.MaxUnavailable != nil
+	}
+	if strategy := &set.Spec.UpdateStrategy; has(set) && !has(old) {
+		strategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: strategy.RollingUpdate.Partition}
 	}
 }
 

@@ -41,6 +41,13 @@ func point[T any](f *filler, field **T, value T) {
 	}
 }
 
+// forgetEmpty makes an empty list null, as storage does, for the lists that JSON shows either way.
+func forgetEmpty[T any](f *filler, list *[]T) {
+	if f.needs(*list != nil && len(*list) == 0) {
+		*list = nil
+	}
+}
+
 // withDefaults returns a copy that is deep only if a default had to be written.
 func withDefaults(object kube.Object) kube.Object {
 	object = objects.Shallow(object)
@@ -86,6 +93,8 @@ func (f *filler) object(object kube.Object) {
 			point(f, &o.Spec.HostPath.Type, corev1.HostPathUnset)
 		}
 	case *discoveryv1.EndpointSlice:
+		forgetEmpty(f, &o.Endpoints)
+		forgetEmpty(f, &o.Ports)
 		for i := range o.Ports {
 			point(f, &o.Ports[i].Name, "")
 			point(f, &o.Ports[i].Protocol, corev1.ProtocolTCP)
@@ -95,6 +104,10 @@ func (f *filler) object(object kube.Object) {
 	case *storagev1.StorageClass:
 		point(f, &o.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete)
 		point(f, &o.VolumeBindingMode, storagev1.VolumeBindingImmediate)
+	case *rbacv1.Role:
+		forgetEmpty(f, &o.Rules)
+	case *rbacv1.ClusterRole:
+		forgetEmpty(f, &o.Rules)
 	case *rbacv1.RoleBinding:
 		f.binding(&o.RoleRef, o.Subjects)
 	case *rbacv1.ClusterRoleBinding:
@@ -163,10 +176,6 @@ func (f *filler) statefulSet(spec *appsv1.StatefulSetSpec) {
 	}
 	if strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && strategy.RollingUpdate != nil {
 		point(f, &strategy.RollingUpdate.Partition, 0)
-	}
-	// The feature is off in 1.34, so the server drops the field.
-	if f.needs(strategy.RollingUpdate != nil && strategy.RollingUpdate.MaxUnavailable != nil) {
-		strategy.RollingUpdate.MaxUnavailable = nil
 	}
 	point(f, &spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 	if policy := spec.PersistentVolumeClaimRetentionPolicy; policy != nil {

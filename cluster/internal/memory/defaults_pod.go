@@ -149,6 +149,7 @@ func (f *filler) volume(source *corev1.VolumeSource) {
 		point(f, &source.Ephemeral.VolumeClaimTemplate.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 	case source.Projected != nil:
 		point(f, &source.Projected.DefaultMode, mode)
+		forgetEmpty(f, &source.Projected.Sources)
 		for _, projection := range source.Projected.Sources {
 			if projection.DownwardAPI != nil {
 				downward(projection.DownwardAPI.Items)

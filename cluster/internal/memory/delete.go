@@ -38,6 +38,9 @@ func (d *decider) delete(r *backend.Request) ([]kube.Change, error) {
 	next := terminate(r, r.Before)
 	switch next {
 	case nil:
+		if err := checkRemoval(r); err != nil {
+			return nil, err
+		}
 		return d.remove(r), nil
 	case r.Before:
 		return nil, nil
@@ -56,6 +59,18 @@ func checkPreconditions(r *backend.Request) error {
 			"The object might have been modified", *wanted.ResourceVersion, r.Before.GetResourceVersion())
 	}
 	return nil
+}
+
+// checkRemoval copies a quirk of the server: it loses track of the resource
+// version when a delete takes away the last finalizer, unless that delete also
+// sets a grace period.
+func checkRemoval(r *backend.Request) error {
+	wanted, old := r.DeleteOptions.Preconditions, r.Before
+	graceful := r.Kind == kube.Pods.GroupKind && ptr.Deref(old.GetDeletionGracePeriodSeconds(), 1) > 0
+	if wanted == nil || wanted.ResourceVersion == nil || len(old.GetFinalizers()) == 0 || graceful {
+		return nil
+	}
+	return conflict(r, "Precondition failed: ResourceVersion in precondition: , ResourceVersion in object meta: %s", old.GetResourceVersion())
 }
 
 // terminate returns what a delete leaves of an object: nil, the object itself,

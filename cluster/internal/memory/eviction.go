@@ -37,6 +37,11 @@ func (d *decider) evict(r *backend.Request) ([]kube.Change, error) {
 		Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
 	})
 	next := terminate(r, &marked)
+	if next == nil {
+		if err := checkRemoval(r); err != nil {
+			return nil, err
+		}
+	}
 	if next == kube.Object(&marked) && objects.SameStatus(next, pod) {
 		return changes, nil
 	}

@@ -118,6 +118,8 @@ func (d *decider) replaceBody(r *backend.Request, body kube.Object) (next kube.O
 		prepareService(next, old.(*corev1.Service))
 	case *appsv1.DaemonSet:
 		countTemplates(next, old.(*appsv1.DaemonSet))
+	case *appsv1.StatefulSet:
+		dropMaxUnavailable(next, old.(*appsv1.StatefulSet))
 	case *corev1.Namespace:
 		if r.Verb != kube.Finalize {
 			next.Spec = old.(*corev1.Namespace).Spec

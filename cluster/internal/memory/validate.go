@@ -92,7 +92,13 @@ func validateMetadata(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
 
 // strictFinalizers reports whether a kind refuses a finalizer with no domain.
 func strictFinalizers(kind *kinds.Kind) bool {
-	return kind.Typed() && kind.Group != policyv1.GroupName && kind.Group != kube.ValidatingWebhooks.Group
+	switch kind.Group {
+	case corev1.GroupName, "autoscaling", "networking.k8s.io", "storage.k8s.io":
+		return true
+	case policyv1.GroupName, kube.ValidatingWebhooks.Group:
+		return false
+	}
+	return kind.Typed()
 }
 
 func (c *checker) annotations(at *field.Path, annotations map[string]string) {

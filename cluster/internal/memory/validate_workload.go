@@ -34,7 +34,7 @@ func (c *checker) workload(next, old kube.Object) {
 		c.daemonSet(&next.Spec)
 	case *appsv1.StatefulSet:
 		c.statefulSet(next, old)
-		template = withClaimVolumes(next)
+		template = podTemplateOf(next)
 	case *batchv1.Job:
 		policies = []corev1.RestartPolicy{corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever}
 		c.job(next, old)
@@ -130,9 +130,11 @@ func (c *checker) statefulSet(set *appsv1.StatefulSet, old kube.Object) {
 			"'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden")
 }
 
-// withClaimVolumes returns a set's template with the volumes that its claims add.
-func withClaimVolumes(set *appsv1.StatefulSet) *corev1.PodTemplateSpec {
+// podTemplateOf returns a set's template with the volumes that its claims add,
+// and without the names that its controller replaces.
+func podTemplateOf(set *appsv1.StatefulSet) *corev1.PodTemplateSpec {
 	template := set.Spec.Template
+	template.Spec.Hostname, template.Spec.Subdomain = "", ""
 	for i := range set.Spec.VolumeClaimTemplates {
 		name := set.Spec.VolumeClaimTemplates[i].Name
 		others := slices.DeleteFunc(slices.Clone(template.Spec.Volumes), func(volume corev1.Volume) bool { return volume.Name == name })

@@ -160,6 +160,22 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 		Expect(s.delete(web, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})).To(BeNil())
 	})
 
+	It("refuses a delete that names a version and would take away the last finalizer", func() {
+		held := s.delete(s.send(201, kube.Create, deployment), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan)})
+		request := about(kube.Delete, held)
+		request.DeleteOptions = *metav1.NewRVDeletionPrecondition(held.GetResourceVersion())
+		request.DeleteOptions.PropagationPolicy = new(metav1.DeletePropagationBackground)
+		s.expect(409, request)
+	})
+
+	It("drops a StatefulSet's maxUnavailable, unless it came with the set from another cluster", func() {
+		const set = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: %s}, spec: {updateStrategy: {rollingUpdate: {maxUnavailable: 2}},
+			selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {` + podSpec + `}}}}`
+		const limit = "Spec.UpdateStrategy.RollingUpdate.MaxUnavailable"
+		Expect(s.send(201, kube.Create, set, "made")).To(HaveField(limit, BeNil()))
+		Expect(s.patch(200, kube.Patch, s.send(201, kube.Restore, set, "restored"), `spec: {replicas: 2}`)).To(HaveField(limit+".IntVal", int32(2)))
+	})
+
 	It("evicts within a budget", func() {
 		const budget = `{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s}, spec: {minAvailable: 1, selector: {}}}`
 		first, second, guard := s.readyPod("a"), s.readyPod("b"), s.send(201, kube.Create, budget, "guard")
@@ -223,7 +239,7 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 	})
 
 	It("restores an object as it was, and goes on from there", func() {
-		pod := s.send(201, kube.Restore, `{apiVersion: v1, kind: Pod, status: {phase: Running}, spec: {nodeName: n1, serviceAccountName: gone, %s},
+		pod := s.send(201, kube.Restore, `{apiVersion: v1, kind: Pod, status: {phase: Running}, spec: {nodeName: n1, serviceAccountName: gone, tolerations: [{operator: Exists}], %s},
 			metadata: {name: web, uid: theirs, generation: 4, resourceVersion: "999", creationTimestamp: "2020-01-01T00:00:00Z"}}`, podSpec)
 		Expect(s.patch(200, kube.Patch, pod, `metadata: {labels: {a: b}}`)).To(And(
 			HaveField("UID", types.UID("theirs")), HaveField("Generation", int64(4)), HaveField("Status.Phase", corev1.PodRunning),

@@ -89,6 +89,8 @@ func (m *mirror) keptFromServer(r *backend.Request) bool {
 	switch {
 	case r.Verb == kube.Restore, r.Kind == apiServices:
 		return true
+	case r.Verb == kube.Create && rehearses(r) && r.Object.GetResourceVersion() != "":
+		return true // a dry run overlooks this mistake
 	case r.Kind == kube.Services.GroupKind:
 		// The server would make a Service with no address out of this.
 		return r.Verb == kube.UpdateStatus && r.Before == nil
@@ -120,10 +122,10 @@ func (m *mirror) ask(r *backend.Request) ([]kube.Change, error) {
 	}
 	answer, err := m.send(r)
 	if err != nil {
-		// An eviction that fails on a precondition has spent its budget. Here a refusal changes nothing.
-		if apierrors.IsConflict(err) {
-			for _, budget := range touched {
-				if err := m.put(budget); err != nil {
+		// An eviction that fails on a precondition has spent its budget and marked its pod. Here a refusal changes nothing.
+		if apierrors.IsConflict(err) && r.Verb == kube.Evict {
+			for _, object := range append(touched, r.Before) {
+				if err := m.put(object); err != nil {
 					return nil, err
 				}
 			}

@@ -45,14 +45,18 @@ type answer struct {
 	from, to time.Time
 }
 
+// rehearses reports whether a request goes as a dry run. Stored for real, a
+// Service would hold the server's own random addresses, and a CRD would set off
+// the server's controllers.
+func rehearses(r *backend.Request) bool {
+	return (r.Kind == kube.Services.GroupKind || r.Kind == kube.CRDs) && r.Verb != kube.Delete && !terminating(r.Before)
+}
+
 // send translates a request and makes it.
 func (m *mirror) send(r *backend.Request) (*answer, error) {
 	a := &answer{from: time.Now().Truncate(time.Second)}
 	method, address, contentType := route(r)
-	// Stored for real, a Service would hold the server's own random addresses,
-	// and a CRD would set off the server's controllers.
-	a.rehearsed = (r.Kind == kube.Services.GroupKind || r.Kind == kube.CRDs) && r.Verb != kube.Delete && !terminating(r.Before)
-	if a.rehearsed {
+	if a.rehearsed = rehearses(r); a.rehearsed {
 		address += "?dryRun=All"
 	}
 	for {

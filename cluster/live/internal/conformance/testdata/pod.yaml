@@ -50,6 +50,7 @@ pod:
     - [{name: data, nfs: {server: files, path: /a}}]
     - [{name: data, nfs: {path: a}}]
     - [{name: data, csi: {}}]
+    - [{name: data, projected: {sources: []}}]
     - [{name: data, ephemeral: {}}]
     - [{name: data, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}}}]
   hostNetwork: [true, false]

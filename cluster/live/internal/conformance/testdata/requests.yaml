@@ -200,7 +200,7 @@ kinds:
 - object: {apiVersion: apps/v1, kind: ControllerRevision, revision: 1, data: {a: 1}}
   edits: {revision: [2, -1], data: [{a: 2}]}
 - object: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, rules: &rules [{apiGroups: [""], resources: [pods], verbs: [get]}]}
-  edits: &ruleEdits {rules: [null, [{nonResourceURLs: [/metrics], verbs: [get]}], [{resources: [pods], verbs: [get]}]], rules.0.verbs: [null, [list]]}
+  edits: &ruleEdits {rules: [null, [], [{nonResourceURLs: [/metrics], verbs: [get]}], [{resources: [pods], verbs: [get]}]], rules.0.verbs: [null, [list]]}
 - clusterScoped: true
   object: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, rules: *rules}
   edits: {<<: *ruleEdits, aggregationRule: [null, {}, {clusterRoleSelectors: [{matchLabels: {a: b}}]}]}
@@ -231,7 +231,7 @@ kinds:
   object: {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, webhooks: *hooks}
   edits: *hookEdits
 - object: {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, addressType: IPv4, endpoints: [{addresses: [10.128.0.1]}]}
-  edits: {addressType: [null, IPv6], endpoints: [null, [{}], [{addresses: [nonsense]}]], ports: [[{port: 80}], [{port: 80}, {port: 81}]]}
+  edits: {addressType: [null, IPv6], endpoints: [null, [], [{}], [{addresses: [nonsense]}]], ports: [[], [{port: 80}], [{port: 80}, {port: 81}]]}
 - clusterScoped: true
   openSchema: true
   object: {apiVersion: config.openshift.io/v1, kind: ClusterOperator, spec: {}}
