@@ -53,7 +53,7 @@ func story(finding invariant.Finding, run *scenarios.Result) []storyStep {
 			at, text = finding.From, cause
 		}
 		// What the scheduler adds about preemption is long, and in the message if it matters.
-		if before, _, found := strings.Cut(text, ". preemption: "); found {
+		if before, _, found := strings.Cut(text, ". no new claims to deallocate, preemption: "); found {
 			text = before + ")"
 		}
 		steps = append(steps, storyStep{at: at, text: shortened(text, longestCause)})

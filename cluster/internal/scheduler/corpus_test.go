@@ -40,16 +40,12 @@ var _ = Describe("A drain that was recorded on a real cluster", func() {
 			r.Run(time.Minute)
 
 			Expect(drainWorkers(r)).To(Equal(record.Outcome == "Completed"), path)
-			var got, want []string
+			var got []string
 			for _, event := range r.Events("FailedScheduling", "") {
 				got = append(got, event.Note)
 			}
-			for _, message := range record.Unschedulable {
-				// That part is from the plug-in for dynamic resource claims.
-				want = append(want, strings.Replace(message, "no new claims to deallocate, ", "", 1))
-			}
 			slices.Sort(got)
-			Expect(slices.Compact(got)).To(Equal(want), path)
+			Expect(slices.Compact(got)).To(HaveExactElements(record.Unschedulable), path)
 		}
 	})
 })

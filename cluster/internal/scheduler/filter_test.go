@@ -26,7 +26,7 @@ var _ = Describe("Filtering", func() {
 	refusal := func(reasons string) OmegaMatcher {
 		items := append(strings.Split(reasons, ", "), "1 node(s) had untolerated taint(s)")
 		slices.Sort(items)
-		return HavePrefix("0/2 nodes are available: %s. preemption: 0/2 nodes are available: ", strings.Join(items, ", "))
+		return HavePrefix("0/2 nodes are available: %s. no new claims to deallocate, preemption: 0/2 nodes are available: ", strings.Join(items, ", "))
 	}
 	resident := func(changes ...func(*corev1.Pod)) *corev1.Pod {
 		return rig.Pod("resident", append(changes, rig.On("n1"))...)
@@ -135,7 +135,7 @@ var _ = Describe("Filtering", func() {
 		r.Add(rig.Node("tainted", "c", rig.Tainted("own", corev1.TaintEffectNoExecute)))
 		r.Create(rig.Pod("p", rig.CPU("5")))
 		Expect(r.Where("p")).To(Equal("0/13 nodes are available: 11 Insufficient cpu, 2 node(s) had untolerated taint(s). " +
-			"preemption: 0/13 nodes are available: 13 Preemption is not helpful for scheduling."))
+			"no new claims to deallocate, preemption: 0/13 nodes are available: 13 Preemption is not helpful for scheduling."))
 	})
 
 	Describe("by volumes", func() {

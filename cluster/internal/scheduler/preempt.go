@@ -18,6 +18,8 @@ import (
 const (
 	notHelpful = "Preemption is not helpful for scheduling"
 	noVictims  = "No preemption victims found for incoming pod"
+	// noClaims is what the plug-in for dynamic resource claims says of a pod that has none.
+	noClaims = "no new claims to deallocate"
 )
 
 // preemption is a way to make room. With no node, it gives up an earlier one.

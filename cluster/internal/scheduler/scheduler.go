@@ -161,7 +161,7 @@ func (s *scheduler) schedule(p *pod) {
 	if len(s.ordered()) > 0 {
 		var why string
 		if plan, why = a.planPreemption(); why != "" {
-			message += " preemption: " + why
+			message += " " + noClaims + ", preemption: " + why
 		}
 	}
 	// Parked first, as the victims can be gone as soon as they are deleted.
