@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/upsim/upsim/cluster/internal/apiserver"
 	"github.com/upsim/upsim/cluster/kube"
@@ -25,7 +26,11 @@ func (g *Gateway) Client(scheme *runtime.Scheme) (client.Client, error) {
 		Host: "http://simulated.invalid", QPS: -1, WarningHandler: rest.NoWarnings{},
 		ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON},
 	}
-	return client.New(config, client.Options{Scheme: scheme, Mapper: g.Mapper(), HTTPClient: &http.Client{Transport: transport{g}}})
+	return client.New(config, client.Options{
+		Scheme: scheme, Mapper: g.Mapper(), HTTPClient: &http.Client{Transport: transport{g}},
+		// The default logger prints a stack trace if the program has set none.
+		Log: log.Log.WithSink(log.NullLogSink{}),
+	})
 }
 
 // transport answers REST requests on the caller's own goroutine.
