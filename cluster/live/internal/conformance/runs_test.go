@@ -74,6 +74,14 @@ var _ = Describe("Both back ends give the same run", func() {
 			Violate("unique-port-names", "Deployment/openshift-machine-api/cluster-autoscaler-operator"))
 	})
 
+	DescribeTable("of the real update from 4.2 to 4.3, with another bug about ports", func(defect, breaks, subject string) {
+		onlyIfLong()
+		Expect(runOnBoth(update("4.2", "4.3"), scenarios.Options{Defects: []string{defect}})).To(Violate(breaks, subject))
+	},
+		Entry(nil, "unmerged-service-ports", "service-targets", "Service/openshift-machine-api/machine-api-operator"),
+		Entry(nil, "undefaulted-target-port", "quiescent", "Service/openshift-cluster-version/cluster-version-operator"),
+	)
+
 	DescribeTable("of a real update", func(from, to string) {
 		onlyIfLong()
 		Expect(runOnBoth(update(from, to), scenarios.Options{})).To(And(HaveOutcome(invariant.Completed), Not(Violate("unique-port-names"))))
