@@ -12,6 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // Difference is one field that differs. Old and New are a string as it is,
@@ -61,7 +63,7 @@ func content(object any) any {
 
 func untyped(object any) any {
 	if reflect.ValueOf(object).Kind() == reflect.Pointer {
-		if fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object); err == nil {
+		if fields, err := convert.Content(object); err == nil {
 			return fields
 		}
 	}

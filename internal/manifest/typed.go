@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kubejson "sigs.k8s.io/json"
+
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // Typed returns an object as its client-go type, without the fields that the
@@ -41,8 +43,9 @@ func Prune(object *unstructured.Unstructured) (typed runtime.Object, dropped []s
 
 const unknownFieldsReported = 100
 
-// decode goes through JSON as the API server does. The reflective converter
-// would wrap a number that is too large, and does not name the field at fault.
+// decode takes all that is in doubt through JSON, as the API server does. The
+// reflective converter would wrap a number that is too large, and does not name
+// the field at fault.
 func decode(object *unstructured.Unstructured) (typed runtime.Object, unknown []string, err error) {
 	kind := object.GroupVersionKind()
 	if typed = New(kind.GroupKind()); typed == nil {
@@ -50,6 +53,9 @@ func decode(object *unstructured.Unstructured) (typed runtime.Object, unknown []
 	}
 	if kind.Version != "v1" {
 		return nil, nil, fmt.Errorf("%s %q has the unknown apiVersion %q; use %s", kind.Kind, object.GetName(), object.GetAPIVersion(), kind.GroupKind().WithVersion("v1").GroupVersion())
+	}
+	if convert.Exactly(object.Object, typed) {
+		return typed, nil, nil
 	}
 	data, err := json.Marshal(object.Object)
 	if err != nil {

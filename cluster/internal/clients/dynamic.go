@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // dynamicClient replaces client-go's fake, which would copy each CRD's schema
@@ -50,7 +50,7 @@ func unstructuredCopy(object kube.Object) (*unstructured.Unstructured, error) {
 	if objects.Content(object) != nil {
 		return objects.Deep(object).(*unstructured.Unstructured), nil
 	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	content, err := convert.Content(object)
 	return &unstructured.Unstructured{Object: content}, err
 }
 

@@ -26,6 +26,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 var errWatch = errors.New("a simulated client cannot watch, which needs a goroutine: use Connection.Watch")
@@ -116,9 +117,9 @@ func as[T any](body runtime.Object) (*T, error) {
 		return typed, nil
 	}
 	typed := new(T)
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(body)
+	content, err := convert.Content(body)
 	if err == nil {
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed)
+		err = convert.Into(content, typed)
 	}
 	if err != nil {
 		return typed, apierrors.NewBadRequest(err.Error())

@@ -15,6 +15,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // actionsKept is how many calls the fake records before it is told to forget them.
@@ -103,5 +104,5 @@ func typedCopy(version schema.GroupVersion, object kube.Object) (runtime.Object,
 	if err != nil {
 		return nil, err
 	}
-	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed)
+	return typed, convert.Into(content, typed)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // Trait is a way in which kinds differ.
@@ -75,12 +76,12 @@ func (k *Kind) Convert(object runtime.Object) (kube.Object, error) {
 		return loose, nil
 	case isLoose:
 		typed := k.New()
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(loose.Object, typed); err != nil {
+		if err := convert.Into(loose.Object, typed); err != nil {
 			return nil, k.Undecodable(err)
 		}
 		return typed, nil
 	case k.goType == nil:
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+		content, err := convert.Content(object)
 		if err != nil {
 			return nil, k.Undecodable(err)
 		}

@@ -3,12 +3,12 @@ package memory
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // decode returns a copy of a body with its defaults and without unknown fields.
@@ -42,18 +42,18 @@ func decodeByType(kind *kinds.Kind, content map[string]any) (kube.Object, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed); err != nil {
+	if err := convert.Into(content, typed); err != nil {
 		return nil, err
 	}
 	fillRareKind(typed)
-	content, err = runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	content, err = convert.Content(typed)
 	return &unstructured.Unstructured{Object: content}, err
 }
 
 // decodeBySchema decodes custom resources, CRDs and APIServices.
 func decodeBySchema(kind *kinds.Kind, body map[string]any) (kube.Object, error) {
 	var metadata metav1.ObjectMeta
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects.Map(body, "metadata"), &metadata); err != nil {
+	if err := convert.Into(objects.Map(body, "metadata"), &metadata); err != nil {
 		return nil, err
 	}
 	var err error
@@ -68,7 +68,7 @@ func decodeBySchema(kind *kinds.Kind, body map[string]any) (kube.Object, error) 
 	default:
 		fill(objects.Map(content, "spec", "service"), "port", int64(443))
 	}
-	content["metadata"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&metadata)
+	content["metadata"], err = convert.Content(&metadata)
 	content["apiVersion"] = kind.Group + "/" + kind.Stored
 	return &unstructured.Unstructured{Object: content}, err
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 const cleanupFinalizer = "customresourcecleanup.apiextensions.k8s.io"
@@ -26,11 +26,11 @@ func decodeDefinition(content map[string]any) (map[string]any, error) {
 		delete(version, "schema")
 	}
 	var crd apiextensionsv1.CustomResourceDefinition
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &crd); err != nil {
+	if err := convert.Into(content, &crd); err != nil {
 		return nil, err
 	}
 	apiextensionsv1.SetObjectDefaults_CustomResourceDefinition(&crd)
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&crd)
+	content, err := convert.Content(&crd)
 	for i, version := range objects.Maps(content, "spec", "versions") {
 		if i < len(schemas) && schemas[i] != nil {
 			version["schema"] = schemas[i]

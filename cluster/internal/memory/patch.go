@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -19,6 +18,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/backend"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 func (d *decider) patch(r *backend.Request) ([]kube.Change, error) {
@@ -50,7 +50,7 @@ func (d *decider) patch(r *backend.Request) ([]kube.Change, error) {
 // patched returns the content of the stored object with the patch applied.
 func patched(r *backend.Request) (content map[string]any, err error) {
 	if content = objects.Content(r.Before); content == nil {
-		if content, err = runtime.DefaultUnstructuredConverter.ToUnstructured(r.Before); err != nil {
+		if content, err = convert.Content(r.Before); err != nil {
 			return nil, err
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/internal/nodekit"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // csiNodes say how many volumes each driver can attach to a node.
@@ -58,7 +58,7 @@ func (s *scheduler) limitsChanged(old, object kube.Object) {
 	n := s.node(cmp.Or(object, old).GetName())
 	n.volumeLimits = nil
 	var limits storagev1.CSINode
-	if content, exists := object.(*unstructured.Unstructured); exists && runtime.DefaultUnstructuredConverter.FromUnstructured(content.Object, &limits) == nil {
+	if content, exists := object.(*unstructured.Unstructured); exists && convert.Into(content.Object, &limits) == nil {
 		n.volumeLimits = map[string]int{}
 		for _, driver := range limits.Spec.Drivers {
 			if driver.Allocatable != nil && driver.Allocatable.Count != nil {

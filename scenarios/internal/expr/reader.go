@@ -9,11 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // subject names an object. With no name, it stands for all of a kind in a
@@ -128,7 +128,7 @@ func (r *reader) content(object kube.Object) (map[string]any, error) {
 	}
 	if content == nil {
 		var err error
-		if content, err = runtime.DefaultUnstructuredConverter.ToUnstructured(object); err != nil {
+		if content, err = convert.Content(object); err != nil {
 			return nil, err
 		}
 	}
