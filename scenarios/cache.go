@@ -3,6 +3,7 @@ package scenarios
 import (
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/upsim/upsim/cluster/dump"
 	"github.com/upsim/upsim/cluster/kube"
@@ -15,10 +16,21 @@ type Cache struct {
 	releases memo[*payload.Release]
 	dumps    memo[*dump.Dump]
 	installs memo[[]kube.Object]
+	lastRead atomic.Pointer[payload.Release]
 }
 
 func (c *Cache) release(path string) (*payload.Release, error) {
-	return c.releases.get(path, func() (*payload.Release, error) { return payload.Load(path, payload.Options{}) })
+	return c.releases.get(path, func() (*payload.Release, error) {
+		release, err := payload.Load(path, payload.Options{})
+		if err != nil {
+			return nil, err
+		}
+		if earlier := c.lastRead.Load(); earlier != nil {
+			shareContent(release, earlier)
+		}
+		c.lastRead.Store(release)
+		return release, nil
+	})
 }
 
 func (c *Cache) dump(path string) (*dump.Dump, error) {

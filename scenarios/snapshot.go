@@ -50,8 +50,8 @@ func (r *run) importSnapshot() error {
 		r.warn(string(note.Kind), note.Subject, note.Message)
 	}
 	for _, object := range r.input.snapshot.Objects {
-		// The server takes the object over, and other runs share the snapshot's.
-		if _, err := openshift.Send(r.cluster, kube.Restore, object.DeepCopyObject().(kube.Object), ""); err != nil {
+		// Other runs share the object. The server never writes to what it is sent.
+		if _, err := openshift.Send(r.cluster, kube.Restore, object, ""); err != nil {
 			return fmt.Errorf("%s: %s cannot be imported: %w", r.scenario.Cluster.Snapshot, kube.KeyOf(object), err)
 		}
 	}

@@ -48,6 +48,7 @@ type Kernel struct {
 	note  string
 
 	tasks   []*task
+	idle    []*task
 	reaping bool
 	steps   int
 	halted  bool
@@ -123,6 +124,10 @@ func (k *Kernel) Close() {
 		t.actor.dead = true
 	}
 	k.reap()
+	for _, t := range k.idle {
+		t.stop()
+	}
+	k.idle = nil
 }
 
 // Post hands work to the kernel from any goroutine. It runs as the given actor

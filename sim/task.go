@@ -8,8 +8,12 @@ import (
 	"time"
 )
 
+// task is a coroutine. It is kept for later work once its own has returned,
+// since growing a new one's stack costs more than most tasks do.
 type task struct {
 	actor *Actor
+	// work is nil while the task is idle.
+	work  func()
 	next  func() (struct{}, bool)
 	stop  func()
 	yield func(struct{}) bool
@@ -23,15 +27,29 @@ type killed struct{}
 func (a *Actor) Go(run func()) {
 	k := a.kernel
 	a.After(0, func() {
-		t := &task{actor: a}
-		t.wake = func() { k.resume(t) }
-		t.next, t.stop = iter.Pull(func(yield func(struct{}) bool) {
-			t.yield = yield
-			k.guard(run)
-		})
+		t := k.idleTask()
+		t.actor, t.work = a, run
 		k.tasks = append(k.tasks, t)
 		k.resume(t)
 	})
+}
+
+func (k *Kernel) idleTask() *task {
+	if last := len(k.idle) - 1; last >= 0 {
+		t := k.idle[last]
+		k.idle = k.idle[:last]
+		return t
+	}
+	t := &task{}
+	t.wake = func() { k.resume(t) }
+	t.next, t.stop = iter.Pull(func(yield func(struct{}) bool) {
+		t.yield = yield
+		for more := true; more; more = yield(struct{}{}) {
+			k.guard(t.work)
+			t.work = nil
+		}
+	})
+	return t
 }
 
 // Sleep suspends the running task. Its cause stays as it was.
@@ -56,10 +74,11 @@ func (t *task) suspend() {
 
 func (k *Kernel) resume(t *task) {
 	k.task = t
-	_, suspended := t.next()
+	_, usable := t.next()
 	k.task = nil
-	if !suspended {
+	if usable && t.work == nil {
 		k.tasks = slices.DeleteFunc(k.tasks, func(other *task) bool { return other == t })
+		k.idle = append(k.idle, t)
 	}
 }
 

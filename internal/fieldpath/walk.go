@@ -80,24 +80,6 @@ func (w *walker) walk(a, b reflect.Value) {
 	}
 }
 
-// identical is the shortcut past whatever can be seen to be equal without a path.
-func identical(a, b reflect.Value) bool {
-	if a.Kind() != b.Kind() {
-		return false
-	}
-	switch a.Kind() {
-	case reflect.Pointer, reflect.Map:
-		return a.UnsafePointer() == b.UnsafePointer()
-	case reflect.Slice:
-		return a.Len() == b.Len() && (a.Len() == 0 || a.UnsafePointer() == b.UnsafePointer())
-	case reflect.String:
-		return a.String() == b.String()
-	case reflect.Interface:
-		return Equal(a.Interface(), b.Interface())
-	}
-	return false
-}
-
 func dereference(value reflect.Value) reflect.Value {
 	for value.Kind() == reflect.Pointer || value.Kind() == reflect.Interface {
 		value = value.Elem()

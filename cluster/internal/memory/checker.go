@@ -99,7 +99,22 @@ func plainDotted(name string) bool {
 
 func plainKey(key string) bool {
 	prefix, name, qualified := strings.Cut(key, "/")
-	return plainDotted(prefix) && (!qualified || plainDotted(name))
+	if !qualified {
+		return plainValue(key)
+	}
+	return plainDotted(prefix) && plainValue(name)
+}
+
+// plainValue reports whether text is surely a label's value, or its name.
+func plainValue(text string) bool {
+	for i := range len(text) {
+		b := text[i]
+		alphanumeric := b >= 'a' && b <= 'z' || b >= 'A' && b <= 'Z' || b >= '0' && b <= '9'
+		if !alphanumeric && (b != '-' && b != '_' && b != '.' || i == 0 || i == len(text)-1) {
+			return false
+		}
+	}
+	return text != "" && len(text) <= validation.DNS1123LabelMaxLength
 }
 
 // label checks a required name that must be a DNS label.
@@ -129,7 +144,7 @@ func (c *checker) address(path *field.Path, address string) {
 
 func (c *checker) labels(path *field.Path, labels map[string]string) {
 	for key, value := range labels { // any order
-		if !plainKey(key) || value != "" && !plainDotted(value) {
+		if !plainKey(key) || value != "" && !plainValue(value) {
 			c.add(metavalidation.ValidateLabels(map[string]string{key: value}, path)...)
 		}
 	}

@@ -185,15 +185,4 @@ func (a *attempt) selects(n *node) bool {
 	return a.nodeAffinity.passes(n)
 }
 
-func (a *attempt) tolerates(n *node) bool { return !n.tainted || a.untolerated(n, false) == 0 }
-
-// untolerated counts either the taints that forbid a node or those that only advise against it.
-func (a *attempt) untolerated(n *node, advisory bool) (count int64) {
-	taints := n.object.Spec.Taints
-	for i := range taints {
-		if (taints[i].Effect == corev1.TaintEffectPreferNoSchedule) == advisory && nodekit.Toleration(a.pod.object.Spec.Tolerations, &taints[i]) == nil {
-			count++
-		}
-	}
-	return count
-}
+func (a *attempt) tolerates(n *node) bool { return n.taints.untolerated(a.pod.object).forbidding == 0 }

@@ -24,6 +24,7 @@ type cache struct {
 	order      []*node
 	topologies []*topology
 	tests      map[string]*nodeTest
+	taintSets  map[string]*taintSet
 
 	// groups count the pods that match a selector, terms those that carry one.
 	groups, terms tallyIndex
@@ -37,7 +38,7 @@ type node struct {
 	// labelling rises when the labels change.
 	labelling  uint32
 	cordoned   bool
-	tainted    bool
+	taints     *taintSet
 	room, used resources
 	// object is nil if only pods speak of the node.
 	object *corev1.Node
@@ -78,7 +79,7 @@ type topology struct {
 func newCache(view kube.View) *cache {
 	return &cache{
 		view: view, pods: map[types.UID]*pod{}, nodes: map[string]*node{}, tests: map[string]*nodeTest{},
-		groups: newTallyIndex(), terms: newTallyIndex(),
+		taintSets: map[string]*taintSet{}, groups: newTallyIndex(), terms: newTallyIndex(),
 		claimUsers: map[types.NamespacedName]int{}, priorities: map[int32]int{}, images: map[string]int{},
 	}
 }
@@ -107,7 +108,7 @@ func (c *cache) setNode(n *node, object *corev1.Node, relabelled bool) {
 	var images []corev1.ContainerImage
 	if object != nil {
 		images = object.Status.Images
-		n.cordoned, n.tainted = object.Spec.Unschedulable, len(object.Spec.Taints) > 0
+		n.cordoned, n.taints = object.Spec.Unschedulable, c.taintSet(object.Spec.Taints)
 		n.room = resourcesOf(object.Status.Allocatable)
 	}
 	if n.object == nil || len(images) != len(n.object.Status.Images) {

@@ -44,6 +44,13 @@ func resourcesOf(list corev1.ResourceList) resources {
 }
 
 func requestsOf(object *corev1.Pod) resources {
+	// The library makes a dozen maps, even where there is nothing to add up.
+	if spec := &object.Spec; len(spec.Containers) == 1 && len(spec.InitContainers) == 0 && spec.Overhead == nil && spec.Resources == nil {
+		if r := resourcesOf(spec.Containers[0].Resources.Requests); r.cpu > 0 && r.memory > 0 {
+			r.pods, r.scoredCPU, r.scoredMemory = 1, r.cpu, r.memory
+			return r
+		}
+	}
 	r := resourcesOf(resourcehelpers.PodRequests(object, resourcehelpers.PodResourcesOptions{}))
 	scored := resourcesOf(resourcehelpers.PodRequests(object, resourcehelpers.PodResourcesOptions{NonMissingContainerRequests: smallContainer}))
 	r.pods, r.scoredCPU, r.scoredMemory = 1, scored.cpu, scored.memory

@@ -73,9 +73,7 @@ func (a *attempt) addShares(weight int64) {
 
 func (a *attempt) scoreTaints(nodes []*node) {
 	for i, n := range nodes {
-		if a.raw[i] = 0; n.tainted {
-			a.raw[i] = a.untolerated(n, true)
-		}
+		a.raw[i] = n.taints.untolerated(a.pod.object).advisory
 	}
 	a.addShares(-taintWeight)
 }

@@ -12,8 +12,7 @@ import (
 type indexField int
 
 const (
-	byNothing indexField = iota
-	byNamespace
+	byNamespace indexField = iota
 	byOwner
 	byNode
 	byLabel
@@ -39,8 +38,6 @@ func (by indexer) appendKeys(keys []indexKey, object kube.Object) []indexKey {
 		return keys
 	}
 	switch by.field {
-	case byNothing:
-		keys = append(keys, indexKey{})
 	case byNamespace:
 		keys = append(keys, indexKey{namespace: object.GetNamespace()})
 	case byOwner:

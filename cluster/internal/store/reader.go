@@ -18,7 +18,7 @@ func (v *View) Get(kind schema.GroupKind, namespace, name string) kube.Object {
 // List implements [kube.View].
 func (v *View) List(kind schema.GroupKind, namespace string) []kube.Object {
 	if namespace == "" {
-		return objectsOf(v.table(kind).bucket(indexer{field: byNothing}, indexKey{}))
+		return objectsOf(v.table(kind).order.rows())
 	}
 	return objectsOf(v.table(kind).bucket(indexer{field: byNamespace}, indexKey{namespace: namespace}))
 }

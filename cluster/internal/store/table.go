@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/upsim/upsim/cluster/kube"
@@ -20,6 +19,7 @@ type row struct {
 // table holds the objects of one kind. Its indexes are built on first use.
 type table struct {
 	rows    map[objectName]*row
+	order   order
 	indexes []*index
 }
 
@@ -39,6 +39,7 @@ func (t *table) apply(change kube.Change) {
 	if changed == nil {
 		changed = &row{objectName: name}
 		t.rows[name] = changed
+		t.order.add(changed)
 	}
 	for _, index := range t.indexes {
 		index.move(changed, changed.object, change.New)
@@ -46,13 +47,16 @@ func (t *table) apply(change kube.Change) {
 	changed.object = change.New
 	if change.New == nil {
 		delete(t.rows, name)
+		t.order.noteRemoval()
 	}
 }
 
 func (t *table) clone() *table {
 	clone := newTable()
-	for name, original := range t.rows { // any order
-		clone.rows[name] = &row{name, original.object}
+	for _, original := range t.order.rows() {
+		copied := *original
+		clone.rows[copied.objectName] = &copied
+		clone.order.add(&copied)
 	}
 	return clone
 }
@@ -63,13 +67,8 @@ func (t *table) bucket(by indexer, key indexKey) []*row {
 			return index.buckets[key]
 		}
 	}
-	rows := make([]*row, 0, len(t.rows))
-	for _, each := range t.rows { // any order
-		rows = append(rows, each)
-	}
-	slices.SortFunc(rows, compareRows)
 	built := &index{indexer: by, buckets: map[indexKey][]*row{}}
-	for _, each := range rows {
+	for _, each := range t.order.rows() {
 		built.move(each, nil, each.object)
 	}
 	t.indexes = append(t.indexes, built)

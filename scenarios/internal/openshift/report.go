@@ -61,7 +61,7 @@ func (o *operator) report() error {
 	if len(status) > 0 && !reflect.DeepEqual(status, old) {
 		updated := &unstructured.Unstructured{Object: maps.Clone(live.Object)}
 		updated.Object["status"] = status
-		if _, err := Send(o.all.cluster, kube.UpdateStatus, updated.DeepCopy(), note); err != nil {
+		if _, err := Send(o.all.cluster, kube.UpdateStatus, updated, note); err != nil {
 			return err
 		}
 	}

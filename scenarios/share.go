@@ -1,0 +1,46 @@
+package scenarios
+
+import (
+	"github.com/upsim/upsim/internal/fieldpath"
+	"github.com/upsim/upsim/orchestrator/payload"
+	"github.com/upsim/upsim/sim"
+)
+
+// shareContent makes a release that no one has yet seen use an earlier one's
+// maps and lists wherever its own are equal. Comparisons skip what has one
+// address, so no run goes through the megabytes of schemas that did not change.
+func shareContent(release, earlier *payload.Release) {
+	contents := make(map[sim.Key]map[string]any, len(earlier.Manifests))
+	for _, m := range earlier.Manifests {
+		contents[m.Key] = m.Object.Object
+	}
+	for _, m := range release.Manifests {
+		m.Object.Object = sharing(m.Object.Object, contents[m.Key]).(map[string]any)
+	}
+}
+
+// sharing returns a value that equals the first, made of earlier's parts where it can be.
+func sharing(value, earlier any) any {
+	if fieldpath.Equal(value, earlier) {
+		return earlier
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		if others, _ := earlier.(map[string]any); len(others) > 0 {
+			shared := make(map[string]any, len(value))
+			for key, part := range value { // any order
+				shared[key] = sharing(part, others[key])
+			}
+			return shared
+		}
+	case []any:
+		if others, _ := earlier.([]any); len(others) > 0 {
+			shared := make([]any, len(value))
+			for i, part := range value {
+				shared[i] = sharing(part, others[min(i, len(others)-1)])
+			}
+			return shared
+		}
+	}
+	return value
+}
