@@ -47,7 +47,7 @@ func newController(p *process, w *worker) *controller {
 	c := &controller{process: p, worker: w, due: true}
 	c.version.client = p.cluster.Dynamic.Resource(api.ClusterVersions)
 	c.surroundings = surroundings{
-		cluster: p.cluster, operators: map[string]*api.ClusterOperator{}, unread: []sim.Key{gatesKey, acksKey}, operatorMoved: w.hurry,
+		cluster: p.cluster, unread: []sim.Key{gatesKey, acksKey}, operatorMoved: w.hurry,
 	}
 	w.reported = c.wake
 	w.deleting = func(m *payload.Manifest) {

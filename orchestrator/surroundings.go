@@ -3,8 +3,8 @@ package orchestrator
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -28,8 +28,9 @@ var (
 type surroundings struct {
 	cluster Cluster
 
-	listed    bool
-	operators map[string]*api.ClusterOperator
+	listed bool
+	// operators are in the order of their names.
+	operators []*api.ClusterOperator
 	// unread lists the objects that have changed since they were read.
 	unread      []sim.Key
 	gates, acks map[string]string
@@ -83,10 +84,7 @@ func (s *surroundings) current() (precondition.Cluster, error) {
 	if first := slices.IndexFunc(errs, func(err error) bool { return err != nil }); first >= 0 {
 		return precondition.Cluster{}, errs[first]
 	}
-	cluster := precondition.Cluster{Gates: s.gates, Acks: s.acks}
-	for _, name := range slices.Sorted(maps.Keys(s.operators)) {
-		cluster.Operators = append(cluster.Operators, s.operators[name])
-	}
+	cluster := precondition.Cluster{Operators: slices.Clone(s.operators), Gates: s.gates, Acks: s.acks}
 	for _, m := range s.deleting {
 		cluster.Deleting = append(cluster.Deleting, m.Key)
 	}
@@ -124,7 +122,7 @@ func (s *surroundings) listOperators() error {
 func (s *surroundings) readOperator(name string) error {
 	object, err := s.cluster.Dynamic.Resource(api.ClusterOperators).Get(context.Background(), name, metav1.GetOptions{})
 	if missing(err) {
-		delete(s.operators, name)
+		s.operators = slices.DeleteFunc(s.operators, func(operator *api.ClusterOperator) bool { return operator.Name == name })
 		return nil
 	}
 	if err == nil {
@@ -136,8 +134,12 @@ func (s *surroundings) readOperator(name string) error {
 func (s *surroundings) keep(object *unstructured.Unstructured) {
 	operator := &api.ClusterOperator{Status: operatorStatus(object)}
 	operator.Name = object.GetName()
-	old := s.operators[operator.Name]
-	s.operators[operator.Name] = operator
+	var old *api.ClusterOperator
+	if at, found := slices.BinarySearchFunc(s.operators, operator, func(a, b *api.ClusterOperator) int { return strings.Compare(a.Name, b.Name) }); found {
+		old, s.operators[at] = s.operators[at], operator
+	} else {
+		s.operators = slices.Insert(s.operators, at, operator)
+	}
 	differs := func(conditionType string) bool {
 		return api.FindCondition(old.Status.Conditions, conditionType).Status != api.FindCondition(operator.Status.Conditions, conditionType).Status
 	}

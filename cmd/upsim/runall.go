@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -18,7 +17,7 @@ import (
 // runAll uses every core, unless it prints events. Its error is that of the
 // first job that has one.
 func runAll(jobs []job, stderr io.Writer, verbose bool) ([]*scenarios.Result, error) {
-	defer runtime.KeepAlive(ballast())
+	defer runtime.KeepAlive(paceCollector())
 	workers, status := runtime.GOMAXPROCS(0), newStatusLine(stderr)
 	if verbose {
 		workers, status = 1, newStatusLine(io.Discard)
@@ -53,16 +52,6 @@ func runAll(jobs []job, stderr io.Writer, verbose bool) ([]*scenarios.Result, er
 		return nil, cmp.Or(errs...)
 	}
 	return done.runs, nil
-}
-
-// ballast counts as live memory and is never touched, so it takes up none. It
-// makes the collector rare while the heap is small, and costs a large heap
-// little, which a higher GOGC would not.
-func ballast() []byte {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return nil
-	}
-	return make([]byte, 96<<20)
 }
 
 // collector gathers runs, and drops what the reports will not need of them.

@@ -63,7 +63,7 @@ func identicalOfType(a, b reflect.Value) bool {
 	case reflect.Interface:
 		return a.CanInterface() && Equal(a.Interface(), b.Interface())
 	default:
-		return a.Comparable() && a.Equal(b)
+		return a.Equal(b)
 	}
 }
 

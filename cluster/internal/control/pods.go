@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -107,7 +108,7 @@ func PodChanged(old, updated *corev1.Pod) bool {
 		kube.PodFinished(old) != kube.PodFinished(updated) ||
 		(old.DeletionTimestamp == nil) != (updated.DeletionTimestamp == nil) ||
 		!SameOwners(old.OwnerReferences, updated.OwnerReferences) ||
-		!maps.Equal(old.Labels, updated.Labels)
+		!objects.SameLabels(old.Labels, updated.Labels)
 }
 
 // OldestFirst orders objects by creation time, then by name.

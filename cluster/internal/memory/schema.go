@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -27,8 +28,8 @@ func conform(value any, schema map[string]any, resource bool) {
 	if !ok {
 		return
 	}
-	for key := range objects.Map(schema, "properties") { // any order
-		property := propertySchema(schema, key)
+	for key, described := range objects.Map(schema, "properties") { // any order
+		property, _ := described.(map[string]any)
 		if item, set := content[key]; property["default"] != nil && (!set || item == nil && property["nullable"] != true) {
 			content[key] = objects.CopyJSON(property["default"])
 		}
@@ -74,8 +75,7 @@ func (c *checker) bySchema(path *field.Path, value, old any, schema map[string]a
 	case string:
 		c.bounded(path, float64(len([]rune(value))), schema, "minLength", "maxLength")
 		if pattern := objects.String(schema, "pattern"); pattern != "" {
-			matched, err := regexp.MatchString(pattern, value)
-			c.check(matched || err != nil, path, value, "should match '"+pattern+"'")
+			c.check(matchesPattern(pattern, value), path, value, "should match '"+pattern+"'")
 		}
 	case []any:
 		c.bounded(path, float64(len(value)), schema, "minItems", "maxItems")
@@ -98,6 +98,20 @@ func (c *checker) bySchema(path *field.Path, value, old any, schema map[string]a
 			c.bySchema(path.Child(key), value[key], before[key], propertySchema(schema, key))
 		}
 	}
+}
+
+// patterns holds a *regexp.Regexp for each pattern met, or nil if it does not compile.
+var patterns sync.Map
+
+// matchesPattern lets all pass a pattern that Go cannot read.
+func matchesPattern(pattern, value string) bool {
+	known, found := patterns.Load(pattern)
+	if !found {
+		known, _ = regexp.Compile(pattern)
+		patterns.Store(pattern, known)
+	}
+	compiled := known.(*regexp.Regexp)
+	return compiled == nil || compiled.MatchString(value)
 }
 
 // firstDuplicate finds an item that a set or a keyed list already has, or returns -1.

@@ -45,14 +45,7 @@ func Deep(object kube.Object) kube.Object {
 func CopyJSON(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
-		copied := make(map[string]any, len(value))
-		for key, item := range value { // any order
-			if key != SchemaKey {
-				item = CopyJSON(item)
-			}
-			copied[key] = item
-		}
-		return copied
+		return copyMap(value)
 	case []any:
 		return copyList(value)
 	case []string:
@@ -75,6 +68,24 @@ func CopyJSON(value any) any {
 		}
 	}
 	return value
+}
+
+// copyMap starts from a clone, which hashes no key, since most values are plain.
+func copyMap(original map[string]any) map[string]any {
+	if len(original) == 0 {
+		return map[string]any{}
+	}
+	copied := maps.Clone(original)
+	for key, item := range original { // any order
+		switch item.(type) {
+		case string, bool, int64, nil:
+		default:
+			if key != SchemaKey {
+				copied[key] = CopyJSON(item)
+			}
+		}
+	}
+	return copied
 }
 
 func copyList[T any](list []T) []any {

@@ -22,6 +22,11 @@ var (
 // value, times to the second, and nil like empty. It skips what they share.
 func Equal[T any](a, b *T) bool { return equalValues(reflect.ValueOf(a), reflect.ValueOf(b)) }
 
+// SameLabels compares labels, and does not read those that two objects share.
+func SameLabels(a, b map[string]string) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() || maps.Equal(a, b)
+}
+
 // SameMetadata compares the metadata of two objects of one kind.
 func SameMetadata(a, b kube.Object) bool {
 	if content := Content(a); content != nil {

@@ -224,7 +224,7 @@ func (c *cache) account(p *pod, sign int) {
 
 // hasBelow reports whether any placed pod has a lower priority.
 func (c *cache) hasBelow(priority int32) bool {
-	return len(c.priorities) > 0 && slices.Min(slices.Collect(maps.Keys(c.priorities))) < priority
+	return len(c.priorities) > 0 && slices.Min(slices.Collect(maps.Keys(c.priorities))) < priority // any order
 }
 
 func count[K comparable](counts map[K]int, key K, by int) {

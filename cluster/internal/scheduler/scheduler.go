@@ -16,6 +16,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/internal/nodekit"
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -87,7 +88,7 @@ func (s *scheduler) podChanged(old, object *corev1.Pod) {
 		}
 		return
 	}
-	changed := p == nil || old.Generation != object.Generation || !maps.Equal(old.Labels, object.Labels) ||
+	changed := p == nil || old.Generation != object.Generation || !objects.SameLabels(old.Labels, object.Labels) ||
 		(old.DeletionTimestamp == nil) != (object.DeletionTimestamp == nil) ||
 		len(old.Spec.Tolerations) != len(object.Spec.Tolerations) || len(old.Spec.SchedulingGates) != len(object.Spec.SchedulingGates)
 	if p == nil {

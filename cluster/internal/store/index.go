@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -71,7 +72,23 @@ func firstLabel(selector *metav1.LabelSelector) string {
 	return first
 }
 
+// surelyUnmoved spares most writes a look at the keys: a new status shares all
+// else with the object that it replaces.
+func (by indexer) surelyUnmoved(old, updated kube.Object) bool {
+	switch by.field {
+	case byLabel:
+		return objects.SameLabels(old.GetLabels(), updated.GetLabels())
+	case bySelector:
+		return kube.SelectorOf(old) == kube.SelectorOf(updated)
+	default:
+		return false
+	}
+}
+
 func (x *index) move(moved *row, old, updated kube.Object) {
+	if old != nil && updated != nil && x.surelyUnmoved(old, updated) {
+		return
+	}
 	var oldKeys, newKeys [2]indexKey
 	from, to := x.appendKeys(oldKeys[:0], old), x.appendKeys(newKeys[:0], updated)
 	if slices.Equal(from, to) {

@@ -58,7 +58,9 @@ func (v *View) Selecting(kind schema.GroupKind, namespace string, labels map[str
 	var selecting []*row
 	collect := func(key indexKey) {
 		for _, candidate := range objects.bucket(indexer{field: bySelector}, key) {
-			if kube.Matches(kube.SelectorOf(candidate.object), labels) {
+			// A selector of one label has matched by being filed under it.
+			selector := kube.SelectorOf(candidate.object)
+			if key.label != "" && len(selector.MatchLabels) == 1 && len(selector.MatchExpressions) == 0 || kube.Matches(selector, labels) {
 				selecting = append(selecting, candidate)
 			}
 		}

@@ -56,7 +56,11 @@ func (p Problem) After(waited time.Duration) Problem {
 // fold makes one problem of the operators that share a reason, and returns the
 // distinct messages in order, with the reason that covers them all.
 func fold(problems []Problem) (reason string, messages []string) {
-	for _, problem := range problems {
+	for i, problem := range problems {
+		// Operators with one reason and state give one message, however many they are.
+		if problem.State != "" && slices.ContainsFunc(problems[i+1:], func(later Problem) bool { return later.Reason == problem.Reason && later.State == problem.State }) {
+			continue
+		}
 		message := problem.Message()
 		reason = problem.Reason
 		alike := slices.DeleteFunc(slices.Clone(problems), func(other Problem) bool { return other.Reason != problem.Reason })

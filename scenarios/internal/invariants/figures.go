@@ -1,13 +1,17 @@
 package invariants
 
-import "github.com/upsim/upsim/scenarios/invariant"
+import (
+	"slices"
+
+	"github.com/upsim/upsim/scenarios/invariant"
+)
 
 // recount brings a workload's figures up to date.
 func (c *census) recount(w *workload) {
 	w.replicas = w.wanted()
 	w.proven = min(w.replicas, max(w.proven, w.serving))
 	missing := max(w.replicas-w.serving, 0)
-	w.losses = w.losses[max(len(w.losses)-missing, 0):]
+	w.losses = slices.Delete(w.losses, 0, max(len(w.losses)-missing, 0))
 	if missing == 0 {
 		w.shortSince = -1
 	} else if w.shortSince < 0 {

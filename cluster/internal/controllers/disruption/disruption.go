@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/upsim/upsim/cluster/internal/control"
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -36,10 +37,11 @@ func Start(env *control.Env) {
 		if old != nil && updated != nil && !control.PodChanged(old, updated) {
 			return
 		}
-		for _, pod := range [...]*corev1.Pod{old, updated} {
-			if pod != nil {
-				c.wake(pod.Namespace, pod.Labels)
-			}
+		if old != nil {
+			c.wake(old.Namespace, old.Labels)
+		}
+		if updated != nil && (old == nil || !objects.SameLabels(old.Labels, updated.Labels)) {
+			c.wake(updated.Namespace, updated.Labels)
 		}
 	})
 	kube.Budgets.Watch(env.View, func(old, updated *policyv1.PodDisruptionBudget) {
