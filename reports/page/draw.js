@@ -54,6 +54,7 @@ function drawRow(row, state, scale) {
     const track = element("div", "track", ...backdrop(run, state, scale));
     const lane = row.track?.sides[side];
     if (row.heading && row.group.busy && row.all.length > 8) drawBusy(track, row, side, scale);
+    if (row.rest && side === 0) track.append(element("small", "", row.why));
     if (lane) drawLane(track, lane, state, scale);
     if (lane && side === 0 && state.story) drawPins(track, lane, state.story, scale);
     made.append(track);
@@ -87,8 +88,8 @@ function drawLane(track, lane, { filter }, scale) {
   for (const bar of bars.sort((a, b) => priority.get(a.state) - priority.get(b.state))) {
     const [left, width] = scale.extent(bar);
     const text = bar.label ?? (["violation", "fault"].includes(bar.state) || lane.group === "version" ? bar.text : "");
-    const words = text || bar.state;
-    const made = placed(element("div", "bar", width > Math.min(words.length, 12) * 5.5 + 8 ? words : ""), left, width);
+    const words = [text || bar.state, bar.brief].find((each) => each && width > Math.min(each.length, 12) * 5.8 + 8);
+    const made = placed(element("div", "bar", words ?? ""), left, width);
     made.dataset.look = looks.get(bar.state);
     if (bar.state === "short") made.style.setProperty("--level", bar.level * 100 + "%");
     track.append(made);
@@ -113,7 +114,7 @@ function drawPins(track, lane, story, scale) {
   const pins = [];
   for (const step of story.steps.filter((each) => each.lane === lane.name)) {
     const last = pins.at(-1);
-    if (last && scale.x(step.at) - last.left < 32) last.numbers.push(step.number);
+    if (last && scale.x(step.at) - last.left < 21) last.numbers.push(step.number);
     else pins.push({ left: scale.x(step.at), numbers: [step.number] });
   }
   for (const { left, numbers } of pins) {

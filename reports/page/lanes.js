@@ -36,7 +36,8 @@ function lanesOf(run) {
     if (!violations.has(name)) violations.set(name, { group: "violations", name, title: invariant, subtitle: subject, spans: [] });
     violations.get(name).spans.push({ from, to, story, state: "violation", text: message });
   }
-  run.lanes = [...violations.values(), ...saved].map((lane) => prepared(lane, run));
+  const isPast = (lane) => lane.group === "version" && lane.marks.length === 0 && lane.spans.every((span) => span.to <= 0);
+  run.lanes = [...violations.values(), ...saved].map((lane) => prepared(lane, run)).filter((lane) => !isPast(lane));
   return run.lanes;
 }
 
@@ -48,8 +49,8 @@ function prepared(lane, run) {
   const [kind, ...path] = lane.name.split("/");
   const isObject = path.length > 0 && lane.group !== "actors";
   return {
-    title: isObject ? path.at(-1) : lane.name,
-    subtitle: lane.group === "workloads" || lane.group === "version" && isObject ? [kind, ...path.slice(0, -1)].join(" in ") : "",
+    title: !isObject ? lane.name : lane.group === "version" ? "Milestones" : path.at(-1),
+    subtitle: lane.group === "workloads" ? [kind, ...path.slice(0, -1)].join(" in ") : "",
     ...lane, spans, marks, bars: lane.counts ? spans : flattened(spans), ...interestOf(spans, marks),
   };
 }
@@ -58,7 +59,7 @@ function countSpans(counts, run) {
   return counts.flatMap(([from, ready, wanted], i) => {
     if (ready === 0 && wanted === 0) return [];
     const state = ready >= wanted ? "ready" : ready > 0 ? "short" : "down";
-    return { from, to: counts[i + 1]?.[0] ?? run.length, state, level: ready / wanted, label: `${ready} of ${wanted} ready` };
+    return { from, to: counts[i + 1]?.[0] ?? run.length, state, level: ready / wanted, label: `${ready} of ${wanted} ready`, brief: `${ready}/${wanted}` };
   });
 }
 
@@ -89,6 +90,7 @@ function interestOf(spans, marks) {
     const lasted = span.to - Math.max(0, span.from);
     if (span.state === "short") trouble += lasted * (1 - span.level);
     else if (looks.get(span.state) === "trouble" && span.state !== "not ready") trouble += 1e4 + lasted * 100;
+    else if (span.state === "progressing" || span.state === "draining") trouble += lasted;
   }
   for (const mark of marks) if (mark.to >= 0 && mark.sign === "failure") trouble += 100;
   return { stirs, trouble };
@@ -108,7 +110,8 @@ function tracksOf(shown) {
     }
   });
   const inTurn = (a, b) => (a.stirs === b.stirs ? 0 : a.stirs - b.stirs);
-  const orders = { operators: inTurn, nodes: inTurn, workloads: (a, b) => b.trouble - a.trouble };
+  const byName = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
+  const orders = { version: byName, levels: byName, operators: inTurn, nodes: inTurn, workloads: (a, b) => b.trouble - a.trouble };
   return new Map([...byGroup].map(([id, named]) => [id, [...named.values()].sort(orders[id] ?? (() => 0))]));
 }
 
@@ -141,7 +144,7 @@ function rowsOf({ tracks, filter, folded, opened, story }) {
       shown = all.filter((track) => kept.has(track));
     }
     for (const track of shown) rows.push({ group, track, related: isRelated(track) });
-    if (shown.length < all.length) rows.push({ group, rest: all.length - shown.length });
+    if (shown.length < all.length) rows.push({ group, rest: all.length - shown.length, why: story ? "These have no part in the finding." : "The rows above took longest or fared worst." });
   }
   return rows;
 }

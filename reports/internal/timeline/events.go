@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
@@ -16,17 +17,14 @@ var bookkeeping = []string{
 // traceReader adds what only the trace knows to the lanes.
 type traceReader struct {
 	*Recorder
-	// levels has the lane of each event that started a run level.
-	levels map[sim.EventID]*Lane
-	// level is the one being applied, if any.
-	level *Lane
+	levels levels
 }
 
 func (t *traceReader) read(event sim.Event) {
 	at := seconds(event.At)
 	switch {
 	case event.Verb == string(kube.Restore):
-	case event.Key.Kind == kube.Pods.Kind && event.Key.Group == "" && t.levels[event.Cause] == nil:
+	case event.Key.Kind == kube.Pods.Kind && event.Key.Group == "" && t.levels.started[event.Cause] == nil:
 		t.podEvent(event)
 	case event.Code != 0:
 		t.write(event)
@@ -35,13 +33,14 @@ func (t *traceReader) read(event sim.Event) {
 	case event.Verb == "FaultStarted" || event.Verb == "FaultHealed":
 		t.lanes.get(Faults, event.Key.String()).fault(at, event)
 	case event.Verb == "LevelStarted":
-		t.startLevel(event)
+		t.levels.start(event, t.lanes.get(Levels, "Run level "+event.Note))
 	case event.Verb == "TaskWaiting":
+		t.levels.waits(event)
 		t.laneOfTask(event).mark(event, Wait, "")
 	case event.Verb == "TaskFailed":
 		t.laneOfTask(event).mark(event, Failure, "")
 	case event.Verb == "UpdateAccepted" || event.Verb == "UpdateCompleted":
-		t.endLevel(at)
+		t.levels.updateChanged(event)
 		t.lanes.get(Version, event.Key.String()).mark(event, Notice, "")
 	case event.Verb == "UpdateRefused":
 		t.lanes.get(Version, event.Key.String()).mark(event, Failure, "")
@@ -69,29 +68,10 @@ func (l *Lane) fault(at float64, event sim.Event) {
 	l.mark(event, Notice, "")
 }
 
-func (t *traceReader) startLevel(event sim.Event) {
-	lane := t.lanes.get(Levels, "Run level "+event.Note)
-	if lane != t.level {
-		t.endLevel(seconds(event.At))
-	}
-	t.level, t.levels[event.ID] = lane, lane
-	lane.set(seconds(event.At), "applying", true, "")
-}
-
-func (t *traceReader) endLevel(at float64) {
-	if t.level != nil {
-		t.level.endAll(at)
-	}
-	t.level = nil
-}
-
 // laneOfTask is the run level's, or outside an update the orchestrator's own.
 func (t *traceReader) laneOfTask(event sim.Event) *Lane {
-	if lane := t.levels[event.Cause]; lane != nil {
+	if lane := cmp.Or(t.levels.started[event.Cause], t.levels.current); lane != nil {
 		return lane
-	}
-	if t.level != nil {
-		return t.level
 	}
 	return t.lanes.get(Actors, event.Actor)
 }
@@ -102,8 +82,8 @@ func (t *traceReader) write(event sim.Event) {
 		sign = Failure
 	}
 	switch verb := kube.Verb(event.Verb); {
-	case t.levels[event.Cause] != nil && verb != kube.UpdateStatus && verb != kube.PatchStatus:
-		t.levels[event.Cause].mark(event, sign, "")
+	case t.levels.started[event.Cause] != nil && verb != kube.UpdateStatus && verb != kube.PatchStatus:
+		t.levels.started[event.Cause].mark(event, sign, "")
 	case verb == kube.UpdateStatus || verb == kube.PatchStatus || slices.Contains(bookkeeping, event.Key.Kind):
 	default:
 		t.lanes.get(Actors, event.Actor).mark(event, sign, "")

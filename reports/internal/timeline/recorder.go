@@ -78,7 +78,7 @@ func (r *Recorder) OnRequest(exchange kube.Exchange) {
 // Finish ends the recording. The run must have its trace.
 func (r *Recorder) Finish(run *scenarios.Result) *Timeline {
 	r.replicas.draw(&r.lanes, run)
-	reader := traceReader{Recorder: r, levels: map[sim.EventID]*Lane{}}
+	reader := traceReader{Recorder: r, levels: levels{started: map[sim.EventID]*Lane{}, reached: map[*Lane]bool{}}}
 	for event := range run.Trace.All() {
 		reader.read(event)
 	}
