@@ -164,7 +164,8 @@ func maskSecrets(value any, inSecret bool, masks *redact.Masks) {
 			inSecret = inSecret || value["kind"] == holder || kind == holder
 		}
 		if inSecret {
-			masks.Apply(map[string]any{"kind": kube.Secrets.Kind, "data": value["data"], "stringData": value["stringData"]})
+			masks.Apply(map[string]any{"kind": kube.Secrets.Kind, "metadata": value["metadata"], "data": value["data"], "stringData": value["stringData"]})
+			masks.Apply(map[string]any{"kind": kube.Secrets.Kind, "data": value["binaryData"]})
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			maskSecrets(value[key], inSecret, masks)

@@ -90,8 +90,13 @@ func shown(data []byte, kind string, masks *redact.Masks) map[string]any {
 
 func (d *Diff) compare(before, after map[string]any) {
 	if before == nil {
-		before = outline(after)
+		before = map[string]any{}
 	}
+	if after == nil {
+		return // what was sent is not an object
+	}
+	outline(before, after)
+	outline(after, before)
 	differences := slices.DeleteFunc(fieldpath.Diff(before, after), func(difference fieldpath.Difference) bool {
 		return strings.HasSuffix(difference.Path, ".lastTransitionTime") || strings.HasSuffix(difference.Path, ".lastHeartbeatTime")
 	})
@@ -101,13 +106,16 @@ func (d *Diff) compare(before, after map[string]any) {
 	}
 }
 
-// outline is an object's maps without their values, so that a new object is told field by field.
-func outline(object map[string]any) map[string]any {
-	empty := map[string]any{}
-	for key, value := range object { // any order
-		if inner, ok := value.(map[string]any); ok {
-			empty[key] = outline(inner)
+// outline gives an object an empty map for each that only the other has, so that
+// what is added or removed is told field by field.
+func outline(object, other map[string]any) {
+	for key, value := range other { // any order
+		inner, _ := value.(map[string]any)
+		if len(inner) > 0 && object[key] == nil {
+			object[key] = map[string]any{}
+		}
+		if own, ok := object[key].(map[string]any); ok {
+			outline(own, inner)
 		}
 	}
-	return empty
 }
