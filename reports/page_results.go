@@ -11,18 +11,20 @@ import (
 	"github.com/upsim/upsim/scenarios/invariant"
 )
 
-// mostCards is how many violations a variant shows before the timeline.
-const mostCards = 4
+const (
+	// mostCards is how many violations a variant shows before the timeline.
+	mostCards = 4
+	// mostListed bounds each list of findings, and so the page of a large cluster.
+	mostListed = 200
+)
 
 // resultsPage is what page/results.html shows.
 type resultsPage struct {
 	Verdict  scenarios.Verdict
 	Headline string
 	// Scenarios has the variants of each scenario.
-	Scenarios [][]*variantView
-	Variants  []*variantView
-	// First is the variant that the page opens on.
-	First     int
+	Scenarios []variantViews
+	Variants  variantViews
 	Runs      []runView
 	Timelines []*timeline.Timeline
 	RunCount  int
@@ -39,9 +41,26 @@ type variantView struct {
 	Verdict                                 scenarios.Verdict
 	Scenario, Name, Gist, Headline, Setting string
 	Reasons, Footnotes                      []remark
-	Violations, MoreViolations              []findingView
-	Warnings                                [][]findingView
+	Violations, MoreViolations              findingList
+	Warnings                                []findingList
 	Replay                                  string
+}
+
+type variantViews []*variantView
+
+// Telling is the variant to open on: the first with the worst verdict or, if
+// all passed, with a violation.
+func (all variantViews) Telling() *variantView {
+	rank := func(v *variantView) int {
+		return 2*slices.Index([]scenarios.Verdict{scenarios.Passed, scenarios.Inconclusive, scenarios.Failed}, v.Verdict) + min(v.Violations.Count, 1)
+	}
+	return slices.MaxFunc(all, func(a, b *variantView) int { return rank(a) - rank(b) })
+}
+
+// findingList has the first of Count findings. The rest are Untold.
+type findingList struct {
+	Findings      []findingView
+	Count, Untold int
 }
 
 // findingView is a finding as its variant lists it.
@@ -65,6 +84,7 @@ type runView struct {
 }
 
 type violationView struct {
+	// Story is -1 if the page has no room for it.
 	Story     int     `json:"story"`
 	Invariant string  `json:"invariant"`
 	Subject   string  `json:"subject"`
@@ -89,10 +109,7 @@ func writeResultsPage(w io.Writer, r *Results, timelines []savedTimeline) error 
 	for i, recorded := range page.Timelines {
 		page.Timelines[i] = &timeline.Timeline{Lanes: recorded.Lanes} // the stories have the steps
 	}
-	page.Scenarios = grouped[[]*variantView](page.Variants, func(v *variantView) string { return v.Scenario })
-	page.First = max(0, slices.IndexFunc(page.Variants, func(v *variantView) bool {
-		return v.Verdict == page.Verdict && (v.Verdict != scenarios.Passed || len(v.Violations) > 0)
-	}))
+	page.Scenarios = grouped[variantViews](page.Variants, func(v *variantView) string { return v.Scenario })
 	if page.Headline = all[0].headline(); len(all) > 1 {
 		page.Headline = overallHeadline(all)
 	}
@@ -111,10 +128,12 @@ func (p *resultsPage) addVariant(runs series) {
 	}
 	p.Variants = append(p.Variants, view)
 
-	violations := p.listed(runs, runs.violations())
+	violations := runs.violations()
 	cards := min(len(violations), mostCards)
-	view.Violations, view.MoreViolations = violations[:cards], violations[cards:]
-	view.Warnings = grouped[[]findingView](p.listed(runs, runs.warnings()), func(f findingView) string { return f.Invariant })
+	view.Violations, view.MoreViolations = p.listed(runs, violations[:cards]), p.listed(runs, violations[cards:])
+	for _, kind := range grouped[[]sighting](runs.warnings(), func(seen sighting) string { return seen.Invariant }) {
+		view.Warnings = append(view.Warnings, p.listed(runs, kind))
+	}
 
 	telling := runs.telling()
 	for _, run := range runs {
@@ -129,14 +148,14 @@ func (p *resultsPage) addVariant(runs series) {
 	}
 }
 
-func (p *resultsPage) listed(runs series, sightings []sighting) []findingView {
-	views := make([]findingView, len(sightings))
-	for i, seen := range sightings {
+func (p *resultsPage) listed(runs series, sightings []sighting) findingList {
+	views := make([]findingView, min(len(sightings), mostListed))
+	for i, seen := range sightings[:len(views)] {
 		if views[i].storyView = p.story(seen.run, seen.Finding); len(runs) > 1 {
 			views[i].Share = runs.share(seen.seeds, seen.run)
 		}
 	}
-	return views
+	return findingList{views, len(sightings), len(sightings) - len(views)}
 }
 
 func (p *resultsPage) runView(run *scenarios.Result, variant int, trace string) runView {
@@ -144,9 +163,12 @@ func (p *resultsPage) runView(run *scenarios.Result, variant int, trace string) 
 		Label: labelOf(run), Variant: variant, Verdict: run.Verdict, Outcome: run.Outcome, Trace: trace,
 		Start: run.StartSeconds, Ended: run.OutcomeSeconds, Length: run.VirtualSeconds, Violations: []violationView{},
 	}
-	for _, finding := range run.Violations {
-		story := p.story(run, finding)
-		view.Violations = append(view.Violations, violationView{story.ID, finding.Invariant, finding.Subject, finding.From, finding.To, story.Message})
+	for i, finding := range shown(run).Violations {
+		story := -1
+		if i < mostListed {
+			story = p.story(run, finding).ID
+		}
+		view.Violations = append(view.Violations, violationView{story, finding.Invariant, finding.Subject, finding.From, finding.To, finding.Message})
 	}
 	return view
 }

@@ -3,7 +3,6 @@ package reports
 import (
 	"fmt"
 
-	"github.com/upsim/upsim/reports/internal/redact"
 	"github.com/upsim/upsim/reports/internal/timeline"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/scenarios/invariant"
@@ -36,6 +35,7 @@ type storyKey struct {
 	from                        float64
 }
 
+// story takes a finding as it may be shown.
 func (p *resultsPage) story(run *scenarios.Result, finding invariant.Finding) *storyView {
 	key := storyKey{run, finding.Invariant, finding.Subject, finding.Message, finding.From}
 	if p.told[key] != nil {
@@ -45,7 +45,6 @@ func (p *resultsPage) story(run *scenarios.Result, finding invariant.Finding) *s
 		Finding: finding, ID: len(p.Stories), Run: -1,
 		Label: labelOf(run), When: timeOf(finding, run), Replay: run.Replay, Standing: standing(finding),
 	}
-	view.Message = redact.Message(finding.Message)
 	if finding.Fix != nil {
 		view.TrialWords, view.Commands = trialOf(finding.Fix), fixCommands(finding.Fix)
 	}
@@ -58,10 +57,7 @@ func (p *resultsPage) story(run *scenarios.Result, finding invariant.Finding) *s
 		}
 	}
 	if len(view.Steps) < len(finding.Cause) {
-		view.Steps = nil
-		for _, line := range finding.Cause {
-			view.Lines = append(view.Lines, redact.Message(line))
-		}
+		view.Steps, view.Lines = nil, finding.Cause
 	}
 	p.told[key], p.Stories = view, append(p.Stories, view)
 	return view

@@ -14,6 +14,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/fuzz/campaign"
+	"github.com/upsim/upsim/reports"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/scenarios/invariant"
 )
@@ -117,6 +118,18 @@ var _ = Describe("The page, in a browser", Ordered, ContinueOnFailure, func() {
 		Expect(tab.texts(".row [data-look=violation]")).To(BeEmpty(), "the group is folded")
 		tab.press(kb.Enter + kb.ArrowDown + kb.Enter)
 		Expect(tab.texts(".chain > li")).To(HaveLen(4))
+	})
+
+	It("opens on the scenario that failed, and lists the variants of one at a time", func() {
+		results, failed := recordedOutage("as-reported", "fixed"), recordedRuns(libraryScenario("duplicate-named-port"), scenarios.Options{Variant: "fixed", Defects: []string{"keep-dropped-ports"}})
+		saved, err := reports.Load(savedFolder(results), savedFolder(failed))
+		Expect(err).NotTo(HaveOccurred())
+		tab := openReport(browser, savedFolder(saved.Results))
+		Expect(tab.texts(".caption")).To(ConsistOf(HavePrefix("Failed duplicate-named-port/fixed")))
+		Expect(tab.texts(".scenario b")).To(HaveExactElements("fixed"))
+		tab.click("#scenarios button", "prometheus-outage")
+		Expect(tab.texts(".scenario b")).To(HaveExactElements("as-reported", "fixed"))
+		Expect(tab.texts(".caption")).To(ConsistOf(HavePrefix("Passed prometheus-outage/as-reported")))
 	})
 
 	It("says which seeds it cannot draw, and still tells their causes", func() {

@@ -3,6 +3,7 @@ package reports_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -83,6 +84,37 @@ var _ = Describe("Recording", func() {
 		Expect(rebooting.To - rebooting.From).To(BeNumerically("~", 210, 100))
 		Expect(crashed.To - crashed.From).To(BeNumerically("~", 120, 0.2))
 		Expect(laneOf(recorded, "Fault/node-crash").Spans).To(ConsistOf(And(HaveField("From", crashed.From), HaveField("To", crashed.To))))
+	})
+
+	It("keeps the level that waits open while a new pass checks the earlier ones", func() {
+		scenario, err := scenarios.Parse("levels.yaml", []byte(`{apiVersion: upsim/v1, kind: Scenario,
+			cluster: {timings: {operatorRollout: 4m-4m}},
+			releases: [{version: 1.0.0, files: {
+				0000_10_early_settings.yaml: [{apiVersion: v1, kind: ConfigMap, metadata: {name: early, namespace: default}, data: {version: $VERSION}}],
+				0000_80_late_status.yaml: [{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: late},
+					status: {versions: [{name: operator, version: $VERSION}]}}]}},
+				{version: 1.0.1, base: 1.0.0}],
+			steps: [{install: 1.0.0}, {update: 1.0.1}, {after: 1m, delete: ConfigMap/default/early}]}`))
+		Expect(err).NotTo(HaveOccurred())
+		recorded := timelineOf(recordedRuns(scenario, scenarios.Options{}))
+		early, late := laneOf(recorded, "Run level 10"), laneOf(recorded, "Run level 80")
+		Expect(early.Marks).To(ContainElement(HaveField("Text", ContainSubstring("create ConfigMap/default/early"))))
+		Expect(early.Spans).To(HaveLen(1))
+		Expect(late.Spans).To(HaveLen(1))
+		Expect(late.Spans[0].To - late.Spans[0].From).To(BeNumerically(">", 200))
+	})
+
+	It("keeps the page small however many findings there are", func() {
+		results := recordedOutage("as-reported")
+		run := results.Runs[0]
+		for i := range 3000 {
+			finding := run.Violations[0]
+			finding.Subject = fmt.Sprint("Deployment/shop/web-", i)
+			run.Violations, run.Warnings = append(run.Violations, finding), append(run.Warnings, finding)
+		}
+		page := folderContent(savedFolder(results))["index.html"]
+		Expect(len(page)).To(BeNumerically("<", 3<<20))
+		Expect(page).To(And(ContainSubstring("2997 more violations"), ContainSubstring("And 2800 more, which results.json has")))
 	})
 
 	It("chooses the first seed, each with news, and one to compare with", func() {

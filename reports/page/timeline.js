@@ -68,7 +68,11 @@ function pan(share) {
 
 function showVariant(index) {
   for (const section of document.querySelectorAll(".variant")) section.hidden = Number(section.dataset.variant) !== index;
-  for (const button of document.querySelectorAll(".variants button")) button.setAttribute("aria-current", Number(button.dataset.variant) === index);
+  for (const button of document.querySelectorAll(".scenario button")) button.setAttribute("aria-current", Number(button.dataset.variant) === index);
+  document.querySelectorAll(".scenario").forEach((variants, i) => {
+    variants.hidden = !variants.querySelector("[aria-current=true]");
+    byId("scenarios")?.children[i].setAttribute("aria-current", !variants.hidden);
+  });
 }
 
 // showRuns draws a run, and another beside it. Either may be missing.
@@ -143,7 +147,7 @@ function reveal(row) {
 
 // activate does what a click or Enter means for a row, and for the items at that spot.
 function activate(row, side, items) {
-  const violation = items.find((item) => item.state === "violation");
+  const violation = items.find((item) => item.story >= 0);
   if (row.heading) {
     if (!state.folded.delete(row.group.id)) state.folded.add(row.group.id);
     state.opened.delete(row.group.id);
