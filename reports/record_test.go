@@ -54,6 +54,12 @@ var _ = Describe("Recording", func() {
 		for _, scenario := range scenarios.Library() {
 			results := recordedRuns(scenario, scenarios.Options{Variant: "as-reported"})
 			run, recorded := results.Runs[0], timelineOf(results)
+			judgedUntil := run.VirtualSeconds
+			for _, lane := range recorded.Lanes {
+				if lane.Name == "Search for further blockers" {
+					judgedUntil = lane.Spans[0].From
+				}
+			}
 			for _, workload := range run.Workloads {
 				if strings.HasPrefix(workload.Subject, "Pod/") {
 					continue // a guard pod that a drain takes is not held to be down
@@ -61,7 +67,7 @@ var _ = Describe("Recording", func() {
 				counts, down := laneOf(recorded, workload.Subject).Counts, 0.0
 				for i, point := range append(counts[1:], [3]float64{run.VirtualSeconds}) {
 					if before := counts[i]; before[1] == 0 && before[2] > 0 {
-						down += max(0, point[0]-max(before[0], run.StartSeconds))
+						down += max(0, min(point[0], judgedUntil)-max(before[0], run.StartSeconds))
 					}
 				}
 				Expect(down).To(BeNumerically("~", workload.DownSeconds, 0.5), scenario.Name+" "+workload.Subject)

@@ -9,6 +9,9 @@ import (
 	"github.com/upsim/upsim/sim"
 )
 
+// referee is the actor that goes on with a stuck run.
+const referee = "referee"
+
 // bookkeeping has the kinds whose writes the other lanes already tell of.
 var bookkeeping = []string{
 	kube.Nodes.Kind, kube.ReplicaSets.Kind, kube.ControllerRevisions.Kind, kube.EndpointSlices.Kind, "Endpoints", "Event", "Lease",
@@ -91,6 +94,10 @@ func (t *traceReader) write(event sim.Event) {
 }
 
 func (t *traceReader) podEvent(event sim.Event) {
+	if event.Actor == referee {
+		t.lanes.get(Faults, "Search for further blockers").set(seconds(event.At), "fault", true,
+			"the update is stuck, so the pods that hold it up are removed by hand to learn what would hold it up next")
+	}
 	if !t.replicas.has(event.Key) {
 		return
 	}
