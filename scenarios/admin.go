@@ -30,7 +30,7 @@ func (r *run) take(step Step) error {
 		return r.update(r.input.releases[r.scenario.findRelease(step.Update)], step.Force)
 	case step.UpdateNodes:
 		if r.scenario.Cluster.Nodes != LeaveNodes {
-			r.pools.Update(fmt.Sprintf("step-%d", r.director.next+1))
+			r.pools.Update(r.pools.Unused(fmt.Sprintf("step-%d", r.director.next+1)))
 		}
 		return nil
 	case step.Overrides != nil:

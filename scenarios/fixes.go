@@ -38,6 +38,9 @@ func TryFixes(scenario *Scenario, options Options, result *Result) error {
 		return fmt.Errorf("trying the fixes: %w", err)
 	}
 	passes := trial.Outcome == invariant.Completed && !slices.ContainsFunc(trial.Violations, func(f invariant.Finding) bool { return !f.Allowed })
+	if options.Strict {
+		passes = passes && !slices.ContainsFunc(trial.Warnings, func(f invariant.Finding) bool { return !f.Allowed && !f.Expected })
+	}
 	for _, violation := range result.Violations {
 		if violation.Fix == nil {
 			continue

@@ -25,7 +25,7 @@ func checkDump(path string, input inputFlags, arguments []string) error {
 	if path == "" {
 		return nil
 	}
-	inputs := slices.Concat(arguments, input.to, []string{input.cluster, input.from})
+	inputs := slices.Concat(arguments, input.to, []string{input.cluster, input.from, "/dev/stdin"})
 	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
 		return fmt.Errorf("--dump %s: there is no folder %s", path, filepath.Dir(path))
 	}
@@ -35,7 +35,7 @@ func checkDump(path string, input inputFlags, arguments []string) error {
 		return nil
 	case there.IsDir():
 		return fmt.Errorf("--dump %s: that is a folder; give the name of a file", path)
-	case slices.ContainsFunc(inputs, func(input string) bool {
+	case there.Mode().IsRegular() && slices.ContainsFunc(inputs, func(input string) bool {
 		info, err := os.Stat(input)
 		return err == nil && os.SameFile(info, there)
 	}):

@@ -179,7 +179,11 @@ func (k *Kubelet) finishBoot(m *machine) {
 		}
 		return
 	}
-	m.power, m.bootID = up, newBootID(k.env.Kernel())
+	// A node from a dump of this very seed may have the ID that is drawn.
+	for old := m.bootID; m.bootID == old; {
+		m.bootID = newBootID(k.env.Kernel())
+	}
+	m.power = up
 	k.because(k.record(nodeKey(m.name), "Booted", "the machine is up"), func() {
 		for _, p := range m.pods {
 			k.restart(p)

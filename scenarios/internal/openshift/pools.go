@@ -51,6 +51,18 @@ func createPool(cluster Cluster, pool api.MachineConfigPool) error {
 
 func configuration(pool, target string) string { return "rendered-" + pool + "-" + target }
 
+// Unused makes a target's name one that no pool has, as those of a dump that
+// upsim wrote may. Such a pool would have nothing to do.
+func (p *Pools) Unused(target string) string {
+	for slices.ContainsFunc(p.all(), func(pool *api.MachineConfigPool) bool {
+		name := configuration(pool.Name, target)
+		return pool.Spec.Configuration.Name == name || pool.Status.Configuration.Name == name
+	}) {
+		target += "-again"
+	}
+	return target
+}
+
 // Update asks every pool for the configuration of that name.
 func (p *Pools) Update(target string) {
 	if p.target == "" {
