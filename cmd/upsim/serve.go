@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,13 +25,18 @@ import (
 // windUp is how long an interrupted command has before it is killed.
 const windUp = 5 * time.Second
 
+// serveFlags say what is served, and how the run is reported.
+type serveFlags struct {
+	input        inputFlags
+	options      scenarios.ServeOptions
+	server       live.ServerOptions
+	output       *choice
+	dump, folder string
+	verbose      bool
+}
+
 func serveCommand() *cobra.Command {
-	var input inputFlags
-	var options scenarios.ServeOptions
-	var server live.ServerOptions
-	var output *choice
-	var dumpPath string
-	var verbose bool
+	var f serveFlags
 	command := &cobra.Command{
 		Use:   "serve [SCENARIO] [-- COMMAND [ARGUMENT...]]",
 		Short: "Let another program update a simulated cluster",
@@ -43,57 +49,62 @@ ClusterVersion, and the program has to finish it.`,
 		Example: `  upsim serve --cluster must-gather.tar.gz --speed 30 -- ./update-nodes.sh
   upsim serve --from releases/4.19 --to releases/4.20 --kubeconfig ./simulated.kubeconfig`,
 		ValidArgsFunction: completeScenarioOrFile,
-		RunE: func(command *cobra.Command, arguments []string) error {
-			arguments, program, err := splitAtDash(command, arguments)
-			if err != nil {
-				return err
-			}
-			if server.Speed == 0 {
-				return errors.New("--speed must be at least 1")
-			}
-			scenario, err := input.scenario(arguments)
-			if err != nil {
-				return err
-			}
-			if err := checkDump(dumpPath, input, arguments); err != nil {
-				return err
-			}
-			stderr := command.ErrOrStderr()
-			server.Progress = stderr
-			server.Program = func(ctx context.Context, access live.Access) error { return attend(ctx, access, program, stderr) }
-			if options.Server, err = live.NewServer(server); err != nil {
-				return err
-			}
-			if options.MustFinish = len(input.to) > 0; verbose {
-				options.OnEvent = reports.EventPrinter(stderr)
-			}
-			fmt.Fprintln(stderr, "Setting the cluster up, and starting its API server...")
-			run, err := scenarios.Serve(scenario, options)
-			if err != nil {
-				return err
-			}
-			results := &reports.Results{Runs: []*scenarios.Result{run}}
-			if err := writeResults(command, results, output.value); err != nil {
-				return err
-			}
-			if dumpPath != "" {
-				if err := saveDump(dumpPath, run); err != nil {
-					return err
-				}
-			}
-			return statusOf(results.Verdict())
-		},
+		RunE:              f.serve,
 	}
-	input.register(command)
-	output = outputFlag(command, "text", "json", "junit")
+	f.input.register(command)
+	f.output = outputFlag(command, "text", "json", "junit")
 	flags := command.Flags()
-	flags.Float64Var(&server.Speed, "speed", 1, "make reboots, pod starts and other simulated delays `N` times shorter")
-	flags.BoolVar(&server.RealControllers, "real-controllers", false, "run the real kube-scheduler and kube-controller-manager")
-	flags.StringVar(&server.Kubeconfig, "kubeconfig", "", "write the kubeconfig to the new `FILE`, and remove it at the end")
-	flags.Uint64Var(&options.Seed, "seed", 0, "the seed, `N` (default: the scenario's, or 1)")
-	flags.BoolVarP(&verbose, "verbose", "v", false, "print each event as it happens, to standard error")
-	registerRunOptions(command, &options.Options, &dumpPath)
+	flags.Float64Var(&f.server.Speed, "speed", 1, "make reboots, pod starts and other simulated delays `N` times shorter")
+	flags.BoolVar(&f.server.RealControllers, "real-controllers", false, "run the real kube-scheduler and kube-controller-manager")
+	flags.StringVar(&f.server.Kubeconfig, "kubeconfig", "", "write the kubeconfig to the new `FILE`, and remove it at the end")
+	flags.Uint64Var(&f.options.Seed, "seed", 0, "the seed, `N` (default: the scenario's, or 1)")
+	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print each event as it happens, to standard error")
+	reportFlag(command, &f.folder)
+	registerRunOptions(command, &f.options.Options, &f.dump)
 	return command
+}
+
+func (f *serveFlags) serve(command *cobra.Command, arguments []string) error {
+	arguments, program, err := splitAtDash(command, arguments)
+	if err != nil {
+		return err
+	}
+	if f.server.Speed == 0 {
+		return errors.New("--speed must be at least 1")
+	}
+	scenario, err := f.input.scenario(arguments)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(checkDump(f.dump, f.input, arguments), checkReportFolder(f.folder)); err != nil {
+		return err
+	}
+	stderr := command.ErrOrStderr()
+	f.server.Progress = stderr
+	f.server.Program = func(ctx context.Context, access live.Access) error { return attend(ctx, access, program, stderr) }
+	if f.options.Server, err = live.NewServer(f.server); err != nil {
+		return err
+	}
+	if f.options.MustFinish = len(f.input.to) > 0; f.verbose {
+		f.options.OnEvent = reports.EventPrinter(stderr)
+	}
+	results, keep := &reports.Results{}, func(*scenarios.Result) {}
+	if f.folder != "" {
+		keep = results.RecordLive(&f.options.Options)
+	}
+	fmt.Fprintln(stderr, "Setting the cluster up, and starting its API server...")
+	run, err := scenarios.Serve(scenario, f.options)
+	if err != nil {
+		return err
+	}
+	results.Runs = append(results.Runs, run)
+	keep(run)
+	// The run cannot be repeated, so one report's failure must not cost the others.
+	err = errors.Join(saveWith(command, f.folder, results.Save), writeResults(command, results, f.output.value))
+	if f.dump != "" {
+		err = errors.Join(err, saveDump(f.dump, run))
+	}
+	return cmp.Or(err, statusOf(results.Verdict()))
 }
 
 // splitAtDash parts the scenario from the program and its arguments.

@@ -5,11 +5,14 @@ import (
 	"net/http"
 	"strings"
 
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/kube"
@@ -71,7 +74,7 @@ var verbs = map[[2]string]kube.Verb{
 func (c *call) describe(catalog *kinds.Catalog) (request kube.Request, single bool) {
 	kind, err := catalog.ByResource(c.resource)
 	verb := verbs[[2]string{c.request.Method, c.subresource}]
-	if err != nil || verb == "" || (verb == kube.Create) != (c.name == "") {
+	if err != nil || verb == "" || (verb == kube.Create) != (c.name == "") || c.request.URL.Query().Has("dryRun") {
 		return request, false
 	}
 	request = kube.Request{Verb: verb, Kind: kind.GroupKind(), Namespace: c.namespace, Note: c.note}
@@ -84,9 +87,24 @@ func (c *call) describe(catalog *kinds.Catalog) (request kube.Request, single bo
 		c.name = cmp.Or(c.name, request.Object.GetName())
 	case kube.Patch, kube.PatchStatus:
 		request.Patch = c.body
+	case kube.Delete, kube.Evict:
+		request.DeleteOptions = c.deleteOptions(verb)
 	}
 	request.Name = c.name
-	return request, true
+	return request, len(request.DeleteOptions.DryRun) == 0
+}
+
+// deleteOptions returns as much of them as can be read.
+func (c *call) deleteOptions(verb kube.Verb) metav1.DeleteOptions {
+	eviction := policyv1.Eviction{DeleteOptions: &metav1.DeleteOptions{}}
+	var into runtime.Object = &eviction
+	if verb == kube.Delete {
+		into = eviction.DeleteOptions
+	}
+	if yaml.Unmarshal(c.body, into) != nil {
+		_, _, _ = scheme.Codecs.UniversalDeserializer().Decode(c.body, nil, into) // it is protobuf, or the server will refuse it
+	}
+	return ptr.Deref(eviction.DeleteOptions, metav1.DeleteOptions{})
 }
 
 // object returns the body as an object of that kind, or nil.

@@ -145,7 +145,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answerOf(apierrors.NewUnauthorized("Unauthorized")).writeTo(w)
 	case t.resource.Group == "" && slices.Contains(dialling, t.subresource):
 		answerOf(apierrors.NewBadRequest("upsim runs no containers, and its nodes and Services cannot be reached")).writeTo(w)
-	case r.Method == http.MethodGet || t.resource.Resource == "" || t.resource.Resource == "events" || r.URL.Query().Has("dryRun"):
+	case r.Method == http.MethodGet || t.resource.Resource == "" || t.resource.Resource == "events":
 		if client := f.clients[holder]; t.resource.Resource == "pods" && r.URL.Query().Has("watch") {
 			client.once.Do(func() { close(client.watching) })
 		}

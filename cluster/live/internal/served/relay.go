@@ -115,7 +115,7 @@ func (s *Server) send(c *call, r *backend.Request) ([]kube.Change, error) {
 }
 
 // sendUnnamed sends a call that is not about one object of a known kind, such
-// as the delete of a collection. Each of its changes is traced by itself.
+// as a dry run or the delete of a collection. Each of its changes is traced by itself.
 func (s *Server) sendUnnamed(c *call, actor *sim.Actor) {
 	err := s.forward(c)
 	if err == nil {

@@ -105,6 +105,11 @@ func (s *Server) Expose(kernel *sim.Kernel, c *cluster.Cluster, ended func(failu
 	}
 	s.kernel, s.cluster, s.actor = kernel, c, kernel.NewActor("api-server")
 	s.relay.start(kernel, c.View())
+	if s.options.RealControllers {
+		if err := s.recodeRevisions(); err != nil {
+			return err
+		}
+	}
 	// Only JSON can be read back without the server's own code.
 	if s.plane, err = plane.Start(s.options.Assets, "storage-media-type=application/json"); err != nil {
 		return err
