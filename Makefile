@@ -1,17 +1,21 @@
 LINT_VERSION := 2.12.2
 LINT_HOME := .tools/golangci-lint-$(LINT_VERSION)
 LINT := $(LINT_HOME)/bin/golangci-lint
+# A module of its own, which shows that the exported API is enough.
+EXAMPLE := docs/examples/nodeupgrade
 
 .PHONY: test lint
 
 # UPSIM_ENVTEST makes the specs that need a real API server install one, not skip.
 test:
 	UPSIM_ENVTEST=1 go test -timeout 15m ./...
+	go test -C $(EXAMPLE) ./...
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
 	go vet ./...
 	$(LINT) run ./...
+	cd $(EXAMPLE) && $(CURDIR)/$(LINT) run ./...
 
 $(LINT):
 	if command -v micromamba >/dev/null; then \
@@ -50,3 +54,12 @@ defects:
 # The long form of the comparison of the memory back end with a real API server.
 conformance:
 	UPSIM_ENVTEST=1 go test -count 1 -timeout 2h ./cluster/live/internal/conformance -v -long -ginkgo.timeout 2h
+
+.PHONY: fidelity
+
+CLUSTERS ?= 100
+FIRST ?= 1
+
+# Compares our scheduler and controllers with the real ones.
+fidelity:
+	UPSIM_ENVTEST=1 go test -C cluster/live/internal/fidelity -timeout 3h -ginkgo.timeout 3h -clusters $(CLUSTERS) -first $(FIRST)

@@ -9,8 +9,8 @@ import (
 )
 
 // Forgetful upgrades one node at a time. It has a bug: only its memory says
-// whose turn it is. After a restart it may begin a second node, or leave one
-// cordoned for good.
+// whose turn it is. After a restart it takes its own cordon for an
+// administrator's, and leaves that node cordoned for good.
 type Forgetful struct {
 	client.Client
 	current string
@@ -22,11 +22,12 @@ func (r *Forgetful) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err := r.Get(ctx, request.NamespacedName, node); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	if r.current == "" && has(node, needsReboot) {
+	// A node that somebody else has cordoned is theirs.
+	if r.current == "" && has(node, needsReboot) && !node.Spec.Unschedulable {
 		r.current = node.Name
 	}
 	switch {
-	case r.current != node.Name && has(node, needsReboot):
+	case r.current != node.Name && has(node, needsReboot) && !node.Spec.Unschedulable:
 		return soon, nil
 	case r.current != node.Name || has(node, reboot):
 		return reconcile.Result{}, nil

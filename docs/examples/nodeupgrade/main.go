@@ -15,7 +15,7 @@ import (
 	"github.com/upsim/upsim/scenarios"
 )
 
-const runs = 100
+const runs = 40
 
 var (
 	forgetful = upgrader(func(c client.Client, _ clock.Clock) reconcile.Reconciler { return &Forgetful{Client: c} })

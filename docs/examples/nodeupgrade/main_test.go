@@ -8,7 +8,7 @@ import (
 
 func TestTheBugNeedsAFault(t *testing.T) {
 	result := must(scenarios.Run(must(scenarios.Load("scenario.yaml")), forgetful))
-	if !result.AsExpected || result.Nodes.Rebooted != 6 {
+	if !result.AsExpected || result.Nodes.Rebooted != 3 {
 		t.Fatalf("with no fault, got %v and %+v", result.Surprises, result.Nodes)
 	}
 }

@@ -3,7 +3,6 @@ kind: Scenario
 name: node-upgrade
 cluster:
   pools:
-  - {name: master, nodes: 3}
   - {name: worker, nodes: 3}
   objects:
   - apiVersion: apps/v1

@@ -18,7 +18,7 @@ const (
 	reboot      = "upsim/reboot"
 )
 
-var soon = reconcile.Result{RequeueAfter: 5 * time.Second}
+var soon = reconcile.Result{RequeueAfter: 20 * time.Second}
 
 func has(node *corev1.Node, annotation string) bool {
 	return metav1.HasAnnotation(node.ObjectMeta, annotation)
