@@ -70,7 +70,8 @@ var _ = Describe("Recording", func() {
 						down += max(0, min(point[0], judgedUntil)-max(before[0], run.StartSeconds))
 					}
 				}
-				Expect(down).To(BeNumerically("~", workload.DownSeconds, 0.5), scenario.Name+" "+workload.Subject)
+				// Each time is rounded to a tenth of a second.
+				Expect(down).To(BeNumerically("~", workload.DownSeconds, 0.05*float64(len(counts)+2)), scenario.Name+" "+workload.Subject)
 			}
 		}
 	})

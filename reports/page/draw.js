@@ -67,7 +67,7 @@ function backdrop(run, { story }, scale) {
   const rules = scale.ticks.map((time) => placed(element("div", "rule"), scale.x(time)));
   const bounds = [0, run.ended - run.start].map((time) => placed(element("div", "rule bound"), scale.x(time)));
   const isChosen = story?.run === run;
-  const others = run.violations.slice(0, 10).map(({ from, to }) => ({ from: from - run.start, to: to - run.start, faint: isChosen || run.violations.length > 3 }));
+  const others = run.violations.slice(0, 10).map(({ from, to }, i) => ({ from: from - run.start, to: to - run.start, faint: isChosen || i > 0 }));
   const bands = [...others, ...(isChosen ? [story] : [])].filter(scale.inSight);
   return [...rules, ...bounds, ...bands.map((band) => placed(element("div", band.faint ? "band faint" : "band"), ...scale.extent(band)))];
 }
@@ -81,17 +81,17 @@ function drawLane(track, lane, { filter }, scale) {
     const last = bars.at(-1);
     const touches = last && scale.x(bar.from) - scale.x(last.to) < 1;
     const isNarrow = (item, pixels) => scale.x(item.to) - scale.x(item.from) < pixels;
-    if (touches && last.state === bar.state && isNarrow(last, 40) && isNarrow(bar, 40) && !bar.label) last.to = bar.to;
+    if (touches && last.state === bar.state && isNarrow(last, 40) && isNarrow(bar, 40) && !isCount(bar)) last.to = bar.to;
     else if (touches && isNarrow(last, 2) && isNarrow(bar, 2)) Object.assign(last, priority.get(bar.state) > priority.get(last.state) ? bar : {}, { from: last.from, to: bar.to });
     else bars.push({ ...bar });
   }
   for (const bar of bars.sort((a, b) => priority.get(a.state) - priority.get(b.state))) {
     const [left, width] = scale.extent(bar);
-    const text = bar.label ?? (["violation", "fault"].includes(bar.state) || lane.group === "version" ? bar.text : "");
-    const words = [text || bar.state, bar.brief].find((each) => each && width > Math.min(each.length, 12) * 5.8 + 8);
+    const text = ["violation", "fault"].includes(bar.state) || lane.group === "version" ? bar.text : "";
+    const words = [text || nameOf(bar), isCount(bar) && `${bar.ready}/${bar.wanted}`].find((each) => each && width > Math.min(each.length, 12) * 5.8 + 8);
     const made = placed(element("div", "bar", words ?? ""), left, width);
     made.dataset.look = looks.get(bar.state);
-    if (bar.state === "short") made.style.setProperty("--level", bar.level * 100 + "%");
+    if (bar.state === "short") made.style.setProperty("--level", (100 * bar.ready) / bar.wanted + "%");
     track.append(made);
   }
 
@@ -118,7 +118,8 @@ function drawPins(track, lane, story, scale) {
     else pins.push({ left: scale.x(step.at), numbers: [step.number] });
   }
   for (const { left, numbers } of pins) {
-    track.append(placed(element("div", "pin", numbers.length > 2 ? `${numbers[0]}…${numbers.at(-1)}` : numbers.join(",")), left));
+    const words = numbers.length > 2 ? `${numbers[0]}…${numbers.at(-1)}` : numbers.join(",");
+    track.append(placed(element("div", left < 12 + 8 * words.length ? "pin rightwards" : "pin", words), left));
   }
 }
 
@@ -172,7 +173,7 @@ function described(items, run, most) {
     let when = `${duration(item.from)} (${(item.from + run.start).toFixed(1)}s in the trace)`;
     if (item.repeats) when += `, and ${item.repeats} more until ${duration(item.to)}`;
     else if (item.to > item.from) when += `, for ${duration(item.to - item.from)}`;
-    const title = item.state ? [element("b", "", item.label ?? item.state), " "] : [signs.get(item.sign) + " "];
+    const title = item.state ? [element("b", "", nameOf(item)), " "] : [signs.get(item.sign) + " "];
     return element("div", "item", element("small", "", when), ...title, item.text ?? "");
   });
   if (items.length > most) told.push(element("div", "item quiet", `and ${items.length - most} more`));

@@ -44,8 +44,14 @@ function lanesOf(run) {
 function prepared(lane, run) {
   const spans = [...(lane.spans ?? []), ...countSpans(lane.counts ?? [], run)];
   const marks = lane.marks ?? [];
-  for (const span of spans) Object.assign(span, { from: span.from - run.start, to: span.to - run.start });
-  for (const mark of marks) Object.assign(mark, { from: mark.at - run.start, to: (mark.until ?? mark.at) - run.start });
+  for (const span of spans) {
+    span.from -= run.start;
+    span.to -= run.start;
+  }
+  for (const mark of marks) {
+    mark.from = mark.at - run.start;
+    mark.to = (mark.until ?? mark.at) - run.start;
+  }
   const [kind, ...path] = lane.name.split("/");
   const isObject = path.length > 0 && lane.group !== "actors";
   return {
@@ -56,12 +62,16 @@ function prepared(lane, run) {
 }
 
 function countSpans(counts, run) {
-  return counts.flatMap(([from, ready, wanted], i) => {
-    if (ready === 0 && wanted === 0) return [];
+  const spans = counts.map((point, i) => {
+    const ready = point[1], wanted = point[2];
     const state = ready >= wanted ? "ready" : ready > 0 ? "short" : "down";
-    return { from, to: counts[i + 1]?.[0] ?? run.length, state, level: ready / wanted, label: `${ready} of ${wanted} ready`, brief: `${ready}/${wanted}` };
+    return { from: point[0], to: counts[i + 1]?.[0] ?? run.length, state, ready, wanted };
   });
+  return spans.filter((span) => span.ready > 0 || span.wanted > 0);
 }
+
+const isCount = (span) => span.wanted !== undefined;
+const nameOf = (span) => (isCount(span) ? `${span.ready} of ${span.wanted} ready` : span.state);
 
 // flattened cuts overlapping spans into bars that follow one another.
 function flattened(spans) {
@@ -88,7 +98,7 @@ function interestOf(spans, marks) {
     if (span.to <= 0 || restful.has(span.state)) continue;
     stirs = Math.min(stirs, span.from);
     const lasted = span.to - Math.max(0, span.from);
-    if (span.state === "short") trouble += lasted * (1 - span.level);
+    if (span.state === "short") trouble += lasted * (1 - span.ready / span.wanted);
     else if (looks.get(span.state) === "trouble" && span.state !== "not ready") trouble += 1e4 + lasted * 100;
     else if (span.state === "progressing" || span.state === "draining") trouble += lasted;
   }

@@ -125,8 +125,9 @@ function chooseStory(id) {
     // A cause with no row of its own is pinned on the violation.
     const drawn = new Set(state.rows.map((row) => row.track?.name));
     for (const step of steps) if (!drawn.has(step.lane)) step.lane = own[0];
-    const times = [state.story.from, state.story.to, ...steps.map((step) => step.at)];
-    const margin = Math.max(20, (Math.max(...times) - Math.min(...times)) * 0.2);
+    // Of a finding that outlasts the update, the beginning is what tells.
+    const times = [state.story.from, ...(Number(to) < run.ended ? [state.story.to] : []), ...steps.map((step) => step.at)];
+    const margin = Math.max(30, (Math.max(...times) - Math.min(...times)) * 0.2);
     look(Math.min(...times) - margin, Math.max(...times) + margin);
     const last = state.rows.findLastIndex((row) => row.related);
     state.row = Math.max(0, last);

@@ -82,7 +82,7 @@ func shown(data []byte, kind string, masks *redact.Masks) map[string]any {
 	}
 	delete(object, "kind")
 	delete(object, "apiVersion")
-	for _, field := range []string{"name", "namespace", "uid", "resourceVersion", "creationTimestamp", "managedFields"} {
+	for _, field := range []string{"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(object, "metadata", field)
 	}
 	return object
