@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
+	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -93,12 +95,30 @@ func (p *Panel) belongsOnlyTo(r *request, exchange kube.Exchange) bool {
 	if t := p.updates.target; t != nil {
 		releases = append(slices.Clip(releases), t.release)
 	}
-	for _, release := range releases {
-		if other := p.manifestIn(release, key); other != nil && progress(other, exchange.Before, after) > 0 {
-			return false
-		}
+	return !slices.ContainsFunc(releases, func(release *payload.Release) bool {
+		other := p.manifestIn(release, key)
+		return other != nil && (progress(other, exchange.Before, after) > 0 || p.restoresDefaults(release, exchange.Before, after))
+	})
+}
+
+// restoresDefaults reports whether a write set only what a fresh install has,
+// as one does that resets a field which the manifest leaves out.
+func (p *Panel) restoresDefaults(release *payload.Release, before, after kube.Object) bool {
+	if before == nil || after == nil || p.in.Fresh == nil {
+		return false
 	}
-	return true
+	view, err := p.in.Fresh(release)
+	if err != nil {
+		return false
+	}
+	fresh := view.Get(kube.KindOf(after), after.GetNamespace(), after.GetName())
+	if fresh == nil {
+		return false
+	}
+	differing := fieldpath.Paths(essence(after), essence(fresh))
+	return !slices.ContainsFunc(fieldpath.Paths(essence(before), essence(after)), func(changed string) bool {
+		return slices.ContainsFunc(differing, func(path string) bool { return under(changed, path) || under(path, changed) })
+	})
 }
 
 // nodesHaveWork reports whether an earlier update still has nodes to update.
