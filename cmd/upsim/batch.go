@@ -105,20 +105,6 @@ func (f *batchFlags) run(command *cobra.Command, jobs []job) (*reports.Results, 
 	return &reports.Results{Runs: runs}, nil
 }
 
-// seedRange is the jobs of one variant.
-type seedRange struct{ first, end int }
-
-func seedRanges(jobs []job) []seedRange {
-	var ranges []seedRange
-	for i, job := range jobs {
-		if i == 0 || job.scenario != jobs[i-1].scenario || job.options.Variant != jobs[i-1].options.Variant {
-			ranges = append(ranges, seedRange{first: i})
-		}
-		ranges[len(ranges)-1].end = i + 1
-	}
-	return ranges
-}
-
 func (f *batchFlags) report(command *cobra.Command, results *reports.Results, jobs []job) error {
 	if err := errors.Join(saveReport(command, f.folder, results, jobs), writeResults(command, results, f.output.value)); err != nil {
 		return err
