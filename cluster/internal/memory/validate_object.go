@@ -169,7 +169,8 @@ func (c *checker) rules(rules []rbacv1.PolicyRule, namespaced bool) {
 
 func (c *checker) binding(role, old rbacv1.RoleRef, subjects []rbacv1.Subject, namespaced bool) {
 	at := field.NewPath("roleRef")
-	c.check(role == old, at, role, "cannot change roleRef")
+	// The server prints its internal type, which has no JSON names.
+	c.check(role == old, at, struct{ APIGroup, Kind, Name string }(role), "cannot change roleRef")
 	oneOf(c, at.Child("apiGroup"), role.APIGroup, rbacv1.GroupName)
 	if !namespaced || role.Kind != kube.Roles.Kind {
 		oneOf(c, at.Child("kind"), role.Kind, kube.ClusterRoles.Kind)

@@ -39,7 +39,7 @@ var _ = DescribeTable("Every manifest of a real release gets the same answer and
 		codes[server.try(kube.Request{Verb: verb, Object: object})]++
 	}
 	for _, version := range versions {
-		for _, object := range manifestsOf(filepath.Join(releases, version)) {
+		for _, object := range manifestsOf(filepath.Join(releases, version, "release-manifests")) {
 			if name := object.GetNamespace(); name != "" && kube.Namespaces.Get(view, "", name) == nil {
 				send(kube.Restore, parse("{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}"))
 			}

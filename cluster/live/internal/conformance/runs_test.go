@@ -14,7 +14,7 @@ import (
 )
 
 // sample has the variants that are compared in a run that is not long.
-var sample = []string{"duplicate-named-port as-reported", "prometheus-outage fixed", "webhook-blocks-own-pods as-reported"}
+var sample = []string{"prometheus-outage fixed", "rolebinding-roleref-changed as-reported", "webhook-blocks-own-pods as-reported"}
 
 var cache scenarios.Cache
 
