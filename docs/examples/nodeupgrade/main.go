@@ -15,8 +15,6 @@ import (
 	"github.com/upsim/upsim/scenarios"
 )
 
-const runs = 40
-
 var (
 	forgetful = upgrader(func(c client.Client, _ clock.Clock) reconcile.Reconciler { return &Forgetful{Client: c} })
 	careful   = upgrader(func(c client.Client, now clock.Clock) reconcile.Reconciler { return &Careful{Client: c, Clock: now} })
@@ -32,7 +30,7 @@ func upgrader(build func(client.Client, clock.Clock) reconcile.Reconciler) scena
 }
 
 // hunt returns the smallest failing variation of a scenario, or nil if all pass.
-func hunt(base *scenarios.Scenario, options scenarios.Options) (*scenarios.Scenario, error) {
+func hunt(base *scenarios.Scenario, options scenarios.Options, runs int) (*scenarios.Scenario, error) {
 	variations := fuzz.Variations(base, options.Controllers...)
 	for seed := range runs {
 		scenario := variations.Example(seed)
@@ -48,10 +46,11 @@ func hunt(base *scenarios.Scenario, options scenarios.Options) (*scenarios.Scena
 }
 
 func main() {
+	const runs = 100
 	base := must(scenarios.Load("scenario.yaml"))
 	for i, options := range []scenarios.Options{forgetful, careful} {
 		name := []string{"Forgetful", "Careful"}[i]
-		smallest := must(hunt(base, options))
+		smallest := must(hunt(base, options, runs))
 		if smallest == nil {
 			fmt.Printf("%s passes %d runs.\n", name, runs)
 			continue

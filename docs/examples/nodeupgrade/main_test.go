@@ -14,13 +14,14 @@ func TestTheBugNeedsAFault(t *testing.T) {
 }
 
 func TestTheFuzzerFindsAndShrinksTheBug(t *testing.T) {
-	smallest := must(hunt(must(scenarios.Load("scenario.yaml")), forgetful))
+	smallest := must(hunt(must(scenarios.Load("scenario.yaml")), forgetful, 500))
 	if smallest == nil {
 		t.Fatal("the bug was not found")
 	}
-	steps := smallest.Steps
-	if len(steps) != 2 || steps[1].Fault == nil || steps[1].Fault.Type != scenarios.Restart || steps[1].Fault.Actor != "node-upgrader" {
-		t.Fatalf("want the update and one restart, got\n%s", must(smallest.Marshal()))
+	steps, cluster := smallest.Steps, smallest.Cluster
+	last := steps[len(steps)-1].Fault
+	if len(steps) > 3 || last == nil || last.Type != scenarios.Restart || last.Actor != "node-upgrader" || len(cluster.Objects) > 0 || cluster.Pools[0].Nodes != 1 {
+		t.Fatalf("want one bare node, the update and a restart, got\n%s", must(smallest.Marshal()))
 	}
 	if must(scenarios.Run(smallest, forgetful)).AsExpected {
 		t.Error("the smallest scenario no longer fails")
@@ -31,7 +32,7 @@ func TestTheFuzzerFindsAndShrinksTheBug(t *testing.T) {
 }
 
 func TestTheCorrectedReconcilerPasses(t *testing.T) {
-	if smallest := must(hunt(must(scenarios.Load("scenario.yaml")), careful)); smallest != nil {
+	if smallest := must(hunt(must(scenarios.Load("scenario.yaml")), careful, 40)); smallest != nil {
 		t.Fatalf("it fails\n%s", must(smallest.Marshal()))
 	}
 }
