@@ -5,7 +5,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/api"
@@ -120,35 +119,6 @@ func (r *run) standing() invariant.Outcome {
 		return ""
 	}
 	return invariant.Completed
-}
-
-// findFurtherBlockers removes the pods that hold up a drain, as a person would,
-// to learn what would hold it up next.
-func (r *run) findFurtherBlockers() {
-	r.director.actor.Kill()
-	removed := 0
-	for blockers := r.panel.Blockers(); len(blockers) > 0; blockers = r.panel.Blockers() {
-		// A pod that always comes back would otherwise be removed for ever.
-		if removed++; removed > 2*r.result.Nodes.Total+mostRevivals {
-			return
-		}
-		var outcome invariant.Outcome
-		crash := r.perform(func() {
-			for _, pod := range blockers {
-				// A pod that is already gone needs no removing.
-				_, _ = r.cluster.Write(kube.Request{
-					Verb: kube.Delete, Kind: kube.Pods.GroupKind, Namespace: pod.Namespace, Name: pod.Name,
-					DeleteOptions: metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0)},
-					Note:          "removed by hand, to find further blockers",
-				})
-			}
-			r.progress.Expect(0)
-			outcome = r.awaitOutcome()
-		})
-		if crash != nil || outcome != invariant.Stuck {
-			return
-		}
-	}
 }
 
 // startJudging starts the invariants, unless they have been.

@@ -119,6 +119,19 @@ var _ = Describe("A rehearsal", func() {
 		Expect(pods).To(And(HaveLen(2), HaveEach(HaveField("Name", HavePrefix("web-"))), HaveEach(WithTransform(kube.PodReady, Equal(ready > 0)))))
 	}, Entry(nil, crashedPod, 0), Entry(nil, readyPod, 2))
 
+	DescribeTable("finds the blocker behind", func(subject string, objects ...string) {
+		result := rehearse(append(objects, w0, w1, dumpedBudget("last", 1), dumpedPod("last", "last", "ReplicaSet", "w1", readyPod))...)
+		Expect(result).To(And(HaveOutcome(invariant.Stuck), Violate("update-finishes", subject), Violate("update-finishes", "ReplicaSet/shop/last")))
+		Expect(result.Violations).To(And(HaveLen(2), HaveEach(HaveField("Fix", Not(BeNil())))))
+	},
+		Entry("a cordoned node", "Node/w2", strings.Replace(dumpedNode("w2", "a: b"), "status:", "spec: {unschedulable: true}, status:", 1)),
+		Entry("a finalizer", "ReplicaSet/shop/held",
+			strings.Replace(dumpedPod("held", "held", "ReplicaSet", "w0", readyPod), "labels:", "finalizers: [example.com/hold], labels:", 1)),
+		Entry("a budget that cannot count a Job's pods", "Job/shop/batch",
+			strings.Replace(dumpedBudget("batch", 0), "minAvailable", "maxUnavailable", 1),
+			strings.NewReplacer("apps/v1", "batch/v1", "nodeName:", "restartPolicy: Never, nodeName:").Replace(dumpedPod("batch", "batch", "Job", "w0", readyPod))),
+	)
+
 	It("lists every blocker in one run, and tries the fixes", func() {
 		scenario := scenarioOfDump(w0, w1, dumpedBudget("first", 1), dumpedBudget("second", 1),
 			dumpedPod("a", "first", "ReplicaSet", "w0", readyPod), dumpedPod("b", "second", "ReplicaSet", "w1", readyPod))

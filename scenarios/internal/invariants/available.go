@@ -130,7 +130,7 @@ func (p *Panel) outageAdvice(w *workload, s *shortfall, slow string) (string, []
 		if w.key.Kind == kube.DaemonSets.Kind {
 			return "A drain leaves a DaemonSet's pods in place, so reboot fewer of its nodes at once.", nil
 		}
-		return rebootAdvice, nil
+		return p.rebootAdvice(), nil
 	case nodeLost:
 		if together {
 			return spread, nil
@@ -145,9 +145,15 @@ func (p *Panel) outageAdvice(w *workload, s *shortfall, slow string) (string, []
 const (
 	preemptionAdvice = "Preemption only prefers to respect budgets: keep room for the drained pods, give this workload as high a priority, " +
 		"or set preemptionPolicy to Never on the other's priority class."
-	rebootAdvice = "The pod was on the node when it went down. If it came back after the drain, have it tolerate only the taints " +
-		"that it needs, and not node.kubernetes.io/unschedulable."
 )
+
+func (p *Panel) rebootAdvice() string {
+	if len(p.in.View.List(kube.Nodes.GroupKind, "")) == 1 {
+		return "A cluster's only node is rebooted without a drain, and all of its pods go down. Add a node, or plan for the outage."
+	}
+	return "The pod was on the node when it went down. If it came back after the drain, have it tolerate only the taints " +
+		"that it needs, and not node.kubernetes.io/unschedulable."
+}
 
 func (p *Panel) evictionAdvice(w *workload, s *shortfall, together bool, slow string) (string, []invariant.Edit) {
 	pod := s.losses[len(s.losses)-1].pod

@@ -100,11 +100,16 @@ func (p *Panel) diagnoseBlocker(b blocker) finding {
 				"or use a DaemonSet, which a drain leaves alone.",
 		}
 	case pod.DeletionTimestamp != nil:
-		return finding{
+		f := finding{
 			message: "pod " + pod.Name + " " + p.nodes.lingers(pod),
-			advice:  "Let the pod go: remove its finalizer, shorten its grace period, or repair its node.",
+			advice:  "Let the pod go: shorten its grace period, or repair its node.",
 			causes:  []sim.EventID{p.nodes.state(pod.Spec.NodeName).down},
 		}
+		if len(pod.Finalizers) > 0 {
+			f.advice = "What removes this finalizer is not simulated. If it runs and will let the pod go, allow this finding. If not, remove the finalizer."
+			f.edits = patching(kube.KeyOf(pod), `{"metadata":{"finalizers":null}}`)
+		}
+		return f
 	}
 	f := finding{advice: "Remove the cause of the refusal."}
 	budgets := kube.Budgets.Selecting(p.in.View, pod.Namespace, pod.Labels)
@@ -138,7 +143,7 @@ func (p *Panel) firstEviction(b blocker) sim.EventID {
 func (p *Panel) diagnoseBudget(pod *corev1.Pod, budget *policyv1.PodDisruptionBudget) (why string, f finding) {
 	key, t := kube.KeyOf(budget), p.newTally(budget)
 	needs, full := t.needs(budget), t.scale()
-	scalable := true
+	scalable := p.census.of(pod) != nil
 	for w := range t.members { // any order
 		if w.bare() {
 			full++

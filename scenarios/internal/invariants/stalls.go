@@ -1,6 +1,7 @@
 package invariants
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -44,7 +45,7 @@ func (p *Panel) stalledPools() (found []finding) {
 				continue
 			}
 			if f := p.diagnoseNode(node); f.message != "" {
-				f.subject, f.node, f.since = kube.KeyOf(node).String(), node.Name, p.sinceLatest(f.causes)
+				f.subject, f.node, f.since = kube.KeyOf(node).String(), node.Name, cmp.Or(p.sinceLatest(f.causes), &p.began.at)
 				f.message += ", so it counts as unavailable and stalls pool " + key.Name
 				found, seen[node.Name] = append(found, f), true
 			}

@@ -94,6 +94,18 @@ func (p *Pools) Updated() bool {
 }
 
 // busy reports whether one of the pool's nodes is between two configurations.
+// MakeRoom lets each pool that unavailable nodes have stalled take one node
+// more, and reports whether there was such a pool.
+func (p *Pools) MakeRoom() (made bool) {
+	for _, pool := range p.all() {
+		if down := pool.Status.UnavailableMachineCount; down > 0 && !pool.Spec.Paused && !p.updated(pool) {
+			patch := fields{"spec": fields{"maxUnavailable": down + 1}}
+			made = mergePatch(p.cluster, poolKind, "", pool.Name, patch, "raised by hand, to find further blockers") == nil || made
+		}
+	}
+	return made
+}
+
 func (p *Pools) busy(pool *api.MachineConfigPool) bool {
 	if pool.Status.UnavailableMachineCount == 0 {
 		return false

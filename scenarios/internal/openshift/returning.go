@@ -17,7 +17,9 @@ var modelledOwners = []schema.GroupKind{
 
 // Guard reports whether a pod is one that OpenShift keeps beside a static pod,
 // to give that a disruption budget.
-func Guard(pod *corev1.Pod) bool { return len(pod.OwnerReferences) == 0 && pod.Labels["app"] == "guard" }
+func Guard(pod *corev1.Pod) bool {
+	return len(pod.OwnerReferences) == 0 && pod.Labels["app"] == "guard"
+}
 
 // UnknownOwner returns a pod's owner if that is of a kind that is not simulated.
 func UnknownOwner(pod *corev1.Pod) *metav1.OwnerReference {
