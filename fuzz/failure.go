@@ -35,9 +35,7 @@ func Failures(scenario *scenarios.Scenario, result *scenarios.Result) []Failure 
 }
 
 // String gives the invariant, the subject and the message, on one line.
-func (f Failure) String() string {
-	return strings.Join(strings.Fields(strings.TrimSpace(f.Invariant+" "+f.Subject)+": "+f.Message), " ")
-}
+func (f Failure) String() string { return oneLine(oneLine(f.Invariant, f.Subject)+":", f.Message) }
 
 var (
 	// asides are quoted texts, counts of things, remarks in brackets, and the keys of a field's path.
@@ -51,14 +49,18 @@ var (
 // that it names.
 func (f Failure) Cause() string {
 	names := strings.Split(f.Subject, "/")
-	message, gist := asides.ReplaceAllString(f.Message, ""), 4
-	if f.Invariant == "no-crash" {
+	kind, gist := names[0], 4
+	switch f.Invariant {
+	case "no-crash":
 		// What tells crashes apart comes after the words that they share.
 		gist = 16
+	case "ordered":
+		// The subject is whatever happened to come next.
+		kind = ""
 	}
 	var words []string
 	var field string
-	for word := range strings.FieldsSeq(message) {
+	for word := range strings.FieldsSeq(asides.ReplaceAllString(f.Message, "")) {
 		word = strings.TrimRight(word, ",.:;")
 		if field == "" && fieldPath.MatchString(word) {
 			field = word
@@ -66,5 +68,9 @@ func (f Failure) Cause() string {
 			words = append(words, word)
 		}
 	}
-	return strings.Join(strings.Fields(strings.Join(slices.Concat([]string{f.Invariant, names[0]}, words, []string{field}), " ")), " ")
+	return oneLine(f.Invariant, kind, strings.Join(words, " "), field)
+}
+
+func oneLine(texts ...string) string {
+	return strings.Join(strings.Fields(strings.Join(texts, " ")), " ")
 }

@@ -83,8 +83,12 @@ func (c *child) start(ctx context.Context) error {
 
 // ask returns the answer, or else says how the process died.
 func (c *child) ask(r request) (a answer, death string) {
-	process := c.command.Process
-	watchdog := time.AfterFunc(c.limits.time, func() { _ = process.Kill() })
+	process, patience := c.command.Process, c.limits.time
+	if r.Recipe != nil {
+		// The time that a process takes to start is not the run's.
+		patience += defaultLimits.time
+	}
+	watchdog := time.AfterFunc(patience, func() { _ = process.Kill() })
 	err := json.NewEncoder(c.requests).Encode(r)
 	for err == nil {
 		var line reply
