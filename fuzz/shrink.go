@@ -13,8 +13,8 @@ import (
 var ErrNoFailure = errors.New("the scenario violates no invariant and has no unexpected halt, so there is nothing to shrink")
 
 // Shrink returns the smallest scenario it can find whose run has the first of
-// the given one's [Failures]. The result carries the variant, seed, defects and
-// allowances of the options, and its description says how it fails. If the scenario
+// the given one's [Failures]. The result carries the variant, defects and allowances
+// of the options, a seed with which it fails, and a description of how. If the scenario
 // passes without its defects, so does the result. Dumps and releases that are
 // named by a path stay whole. Shrinking is deterministic.
 func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios.Scenario, error) {
@@ -88,8 +88,8 @@ func (s *shrinker) failsAlike(candidate *scenarios.Scenario) bool {
 	return alike
 }
 
-// numbers are the words with a digit in them, generated names among them.
-var numbers = regexp.MustCompile(`\S*\d\S*`)
+// numbers are the words with a digit in them, generated names among them, and lists of such.
+var numbers = regexp.MustCompile(`\S*\d\S*( (and )?\S*\d\S*)*`)
 
 func sameButNumbers(a, b string) bool {
 	return numbers.ReplaceAllString(a, "") == numbers.ReplaceAllString(b, "")

@@ -10,18 +10,29 @@ import (
 
 	"github.com/upsim/upsim/fuzz/campaign"
 	"github.com/upsim/upsim/internal/shell"
+	"github.com/upsim/upsim/reports/internal/redact"
 )
 
 // WriteCampaignJSON writes a campaign as a document of kind Campaign.
 func WriteCampaignJSON(w io.Writer, summary *campaign.Summary) error {
-	return writeDocument(w, summary)
+	return writeDocument(w, shownCampaign(summary))
+}
+
+// shownCampaign is a campaign as it may be shown. A message can quote an object that was refused.
+func shownCampaign(summary *campaign.Summary) *campaign.Summary {
+	copied := *summary
+	copied.Findings = slices.Clone(summary.Findings)
+	for i := range copied.Findings {
+		copied.Findings[i].Message = redact.Message(copied.Findings[i].Message)
+	}
+	return &copied
 }
 
 // WriteCampaignText writes what a campaign found, then what its runs reached.
 func WriteCampaignText(w io.Writer, summary *campaign.Summary, options TextOptions) error {
 	s := &screen{TextOptions: options}
 	s.campaignHeadline(summary)
-	for _, finding := range summary.Findings {
+	for _, finding := range shownCampaign(summary).Findings {
 		s.blank()
 		s.campaignFinding(finding)
 	}

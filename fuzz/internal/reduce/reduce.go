@@ -24,35 +24,50 @@ type (
 
 // kept are the fields that say what a scenario is and promises. Dropping a
 // floor or an allowance could only make up a failure.
-var kept = []string{"apiVersion", "kind", "name", "seed", "floors", "allow", "expect"}
+var kept = []string{"apiVersion", "kind", "name", "floors", "allow", "expect"}
 
 // counts are the fields whose numbers are worth lowering.
 var counts = []string{"nodes", "replicas", "count"}
 
+// Taking a bystander out changes all later draws, and so can hide a failure that
+// needs bad luck. A part of largePart bytes or more is worth trying other seeds for.
+const (
+	largePart  = 150
+	otherSeeds = 6
+)
+
 type reducer struct {
-	root     tree
-	best     *scenarios.Scenario
-	holds    func(*scenarios.Scenario) bool
-	progress bool
+	root tree
+	best *scenarios.Scenario
+	// size is the length of the best tree, as JSON.
+	size      int
+	holds     func(*scenarios.Scenario) bool
+	progress  bool
+	reseeding bool
 }
 
-// Scenario returns the smallest scenario it finds for which holds is true.
+// Scenario returns the smallest scenario it finds for which holds is true. It may have another seed.
 func Scenario(start *scenarios.Scenario, holds func(*scenarios.Scenario) bool) (*scenarios.Scenario, error) {
 	// Going through the file makes the paths absolute.
 	file, err := start.Marshal()
 	if err == nil {
 		file, err = yaml.YAMLToJSON(file)
 	}
-	r := &reducer{best: start, holds: holds, progress: true}
+	r := &reducer{best: start, size: len(file), holds: holds, progress: true}
 	if err == nil {
 		err = kubejson.Unmarshal(file, &r.root)
 	}
 	if err != nil {
 		return nil, err
 	}
+	delete(r.root, "seed")
 	for r.progress {
 		r.progress = false
-		r.round()
+		if r.round(); !r.progress {
+			r.reseeding = true
+			r.round()
+			r.reseeding = false
+		}
 	}
 	return r.best, nil
 }
@@ -201,10 +216,25 @@ func (r *reducer) lowerCounts(object tree) {
 // try keeps the tree as it is now if it is a valid scenario for which the property holds.
 func (r *reducer) try() bool {
 	document, err := json.Marshal(r.root)
-	candidate := &scenarios.Scenario{}
-	if err != nil || json.Unmarshal(document, candidate) != nil || !r.holds(candidate) {
+	if err != nil || r.reseeding && r.size-len(document) < largePart {
 		return false
 	}
-	r.best, r.progress = candidate, true
+	candidate := &scenarios.Scenario{Seed: r.best.Seed}
+	if json.Unmarshal(document, candidate) != nil || !r.holdsWithSomeSeed(candidate) {
+		return false
+	}
+	r.best, r.size, r.progress = candidate, len(document), true
 	return true
+}
+
+func (r *reducer) holdsWithSomeSeed(candidate *scenarios.Scenario) bool {
+	if !r.reseeding {
+		return r.holds(candidate)
+	}
+	for candidate.Seed = 1; candidate.Seed <= otherSeeds; candidate.Seed++ {
+		if r.holds(candidate) {
+			return true
+		}
+	}
+	return false
 }
