@@ -40,8 +40,8 @@ var _ = Describe("A real API server gives the same verdict", Label("envtest"), f
 		Expect(judgement(served)).To(Equal(judgement(run(scenario, scenarios.Options{}))))
 	}
 
-	// The merge's defects come first: what they break is the server's to decide.
-	defects := []string{"keep-dropped-ports", "mounts-by-name"}
+	// These come first, since what they break is the server's to decide.
+	defects := []string{"erase-ca-bundle", "mounts-by-name"}
 	for _, defect := range scenarios.Defects() {
 		if !slices.Contains(defects, defect.Name) {
 			defects = append(defects, defect.Name)

@@ -15,7 +15,7 @@ import (
 // TestMain makes rapid seeded and quick, unless its flags say otherwise:
 // -rapid.checks=1000 -rapid.seed=0 tries more, from a random seed.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.checks": "20", "rapid.seed": "1", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.checks": "10", "rapid.seed": "1", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

@@ -94,6 +94,8 @@ func (m *mirror) keptFromServer(r *backend.Request) bool {
 	case r.Kind == kube.Services.GroupKind:
 		// The server would make a Service with no address out of this.
 		return r.Verb == kube.UpdateStatus && r.Before == nil
+	case r.Kind == kube.CRDs && r.Verb == kube.Patch && r.Before != nil && objects.Map(objects.Content(r.Before), "spec", "conversion")["webhook"] != nil:
+		return true // the server's copy has no webhook to patch
 	case r.Kind == kube.CRDs:
 		return r.Verb != kube.Create && r.Verb != kube.Update && r.Verb != kube.Patch || terminating(r.Before)
 	}
