@@ -30,7 +30,7 @@ var _ = Describe("A campaign", Ordered, ContinueOnFailure, func() {
 		for _, finding := range whole.Findings {
 			Expect(finding.Shrunk).To(BeTrue())
 			Expect(finding.File).To(Equal(fmt.Sprintf("findings/available-%d.yaml", finding.Run)))
-			Expect(strings.Count(read(finding.Path()), "kind: ")).To(Equal(2), "the scenario and one workload")
+			Expect(strings.Count(read(finding.Path()), "\n")).To(And(Equal(finding.Lines), BeNumerically("<", strings.Count(unlucky, "\n"))))
 			Expect(replay(finding).Violations).To(ConsistOf(HaveField("Message", finding.Message)))
 		}
 		Expect(load(whole.Parts[0].Folder)).To(Equal(whole))
