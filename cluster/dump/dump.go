@@ -85,18 +85,6 @@ func Read(path string, stdin io.Reader) (*Dump, error) {
 	})
 }
 
-// ReadFS is [Read] for a file, folder or archive of fsys.
-func ReadFS(fsys fs.FS, name string) (*Dump, error) {
-	return read(name, func(w *walker) error {
-		file, err := fsys.Open(name)
-		if err != nil {
-			return failed(name, err)
-		}
-		defer file.Close()
-		return w.root(name, file, func() (fs.FS, error) { return fs.Sub(fsys, name) })
-	})
-}
-
 func read(name string, walk func(*walker) error) (*Dump, error) {
 	found, err := collect(name, walk)
 	if err != nil {

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -28,11 +26,6 @@ func Load(path string, options Options) (*Release, error) {
 		return tree{os.DirFS(folder), folder}.load(name, options)
 	}
 	return tree{os.DirFS(path), path}.load(".", options)
-}
-
-// LoadFS is [Load] for a folder or file of fsys.
-func LoadFS(fsys fs.FS, dir string, options Options) (*Release, error) {
-	return tree{FS: fsys}.load(path.Clean(dir), options)
 }
 
 // loader holds what the files of one release share. They only read it.
