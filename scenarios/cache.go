@@ -34,7 +34,13 @@ func (c *Cache) release(path string) (*payload.Release, error) {
 }
 
 func (c *Cache) dump(path string) (*dump.Dump, error) {
-	return c.dumps.get(path, func() (*dump.Dump, error) { return dump.Read(path, os.Stdin) })
+	return c.dumps.get(path, func() (*dump.Dump, error) {
+		read, err := dump.Read(path, os.Stdin)
+		if err == nil {
+			shareAmongPods(read.Objects)
+		}
+		return read, err
+	})
 }
 
 // memo computes each key's value once.

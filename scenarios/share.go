@@ -1,6 +1,11 @@
 package scenarios
 
 import (
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/sim"
@@ -43,4 +48,34 @@ func sharing(value, earlier any) any {
 		}
 	}
 	return value
+}
+
+// shareAmongPods makes each pod of a dump that no one has yet seen use the equal
+// parts of the pod before it, which mostly is its sibling. A dump is held for as
+// long as its runs last.
+func shareAmongPods(objects []kube.Object) {
+	previous := &corev1.Pod{}
+	for _, object := range objects {
+		pod, isPod := object.(*corev1.Pod)
+		if !isPod {
+			continue
+		}
+		if share(&pod.OwnerReferences, previous.OwnerReferences) {
+			spec, other := &pod.Spec, &previous.Spec
+			share(&pod.Labels, previous.Labels)
+			share(&spec.Containers, other.Containers)
+			share(&spec.InitContainers, other.InitContainers)
+			share(&spec.Tolerations, other.Tolerations)
+			share(&spec.Affinity, other.Affinity)
+			share(&spec.TopologySpreadConstraints, other.TopologySpreadConstraints)
+		}
+		previous = pod
+	}
+}
+
+func share[T any](part *T, other T) (equal bool) {
+	if equal = reflect.DeepEqual(*part, other); equal {
+		*part = other
+	}
+	return equal
 }

@@ -71,7 +71,7 @@ func New(options Options) *Kernel {
 	if options.SpinBudget == 0 {
 		options.SpinBudget = 100_000
 	}
-	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, trace: &Trace{digest: hashOffset}}
+	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, trace: &Trace{digest: hashOffset, actions: map[action]*action{}}}
 	k.actor = k.NewActor("setup")
 	return k
 }

@@ -56,11 +56,24 @@ func (e Event) String() string {
 // Events are kept in blocks, so that a long trace is never copied as it grows.
 const traceBlock = 256
 
+// entry is an event as it is kept. A large drain has millions.
+type entry struct {
+	*action
+	at                    time.Duration
+	cause                 EventID
+	code                  int32
+	namespace, name, note string
+}
+
+// action is the part that many events have in common.
+type action struct{ actor, verb, group, kind string }
+
 // Trace is all that was recorded in a run, in order.
 type Trace struct {
-	blocks []*[traceBlock]Event
-	length int
-	digest uint64
+	blocks  []*[traceBlock]entry
+	actions map[action]*action
+	length  int
+	digest  uint64
 }
 
 // Trace returns the run's trace, which grows as the run goes on.
@@ -81,11 +94,7 @@ func (k *Kernel) Record(event Event) EventID {
 		event.Note = k.note
 	}
 	k.note = ""
-	if t.length%traceBlock == 0 {
-		t.blocks = append(t.blocks, new([traceBlock]Event))
-	}
-	t.blocks[t.length/traceBlock][t.length%traceBlock] = event
-	t.length++
+	t.keep(&event)
 
 	digest := mix(mix(t.digest^uint64(event.At)) ^ uint64(event.Code))
 	for _, text := range [...]string{event.Actor, event.Verb, event.Key.Group, event.Key.Kind, event.Key.Namespace, event.Key.Name} {
@@ -96,6 +105,20 @@ func (k *Kernel) Record(event Event) EventID {
 		k.options.OnEvent(event)
 	}
 	return event.ID
+}
+
+func (t *Trace) keep(event *Event) {
+	done := action{event.Actor, event.Verb, event.Key.Group, event.Key.Kind}
+	shared := t.actions[done]
+	if shared == nil {
+		shared = new(done)
+		t.actions[done] = shared
+	}
+	if t.length%traceBlock == 0 {
+		t.blocks = append(t.blocks, new([traceBlock]entry))
+	}
+	t.blocks[t.length/traceBlock][t.length%traceBlock] = entry{shared, event.At, event.Cause, int32(event.Code), event.Key.Namespace, event.Key.Name, event.Note}
+	t.length++
 }
 
 // Explain gives the note of the next event of this step, unless that has its
@@ -117,7 +140,13 @@ func (k *Kernel) Because(cause EventID) EventID {
 func (t *Trace) Len() int { return t.length }
 
 // Event returns the event of that ID, which must be in the trace.
-func (t *Trace) Event(id EventID) Event { return t.blocks[(id-1)/traceBlock][(id-1)%traceBlock] }
+func (t *Trace) Event(id EventID) Event {
+	e := &t.blocks[(id-1)/traceBlock][(id-1)%traceBlock]
+	return Event{
+		ID: id, Cause: e.cause, At: e.at, Actor: e.actor, Verb: e.verb,
+		Key: Key{Group: e.group, Kind: e.kind, Namespace: e.namespace, Name: e.name}, Code: int(e.code), Note: e.note,
+	}
+}
 
 // All yields the events in order.
 func (t *Trace) All() iter.Seq[Event] {

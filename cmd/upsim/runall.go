@@ -17,7 +17,7 @@ import (
 // runAll uses every core, unless it prints events. Its error is that of the
 // first job that has one.
 func runAll(jobs []job, stderr io.Writer, verbose bool) ([]*scenarios.Result, error) {
-	defer runtime.KeepAlive(paceCollector())
+	tuneHeap()
 	workers, status := runtime.GOMAXPROCS(0), newStatusLine(stderr)
 	if verbose {
 		workers, status = 1, newStatusLine(io.Discard)
