@@ -35,13 +35,17 @@ type attempt struct {
 	chosen *node
 }
 
-// counts are the parts of an attempt that depend on where other pods are.
+// counts are the parts of an attempt that depend on where other pods are. They
+// are valid only until the next attempt begins.
 type counts struct {
 	spread   []spreadRule
 	affinity affinityRules
 }
 
 func (s *scheduler) newAttempt(p *pod) *attempt {
+	for _, t := range s.topologies {
+		t.lent = 0
+	}
 	spec := &p.object.Spec
 	a := &attempt{scheduler: s, pod: p, candidates: s.ordered(), terms: termsOf(p.object)}
 	a.toleratesCordon = nodekit.Toleration(spec.Tolerations, &cordon) != nil

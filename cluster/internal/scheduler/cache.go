@@ -74,6 +74,10 @@ type topology struct {
 	values map[string]int32
 	// domain is by node ID, and 0 for a node without the label.
 	domain []int32
+	// buffers serve each attempt in turn, since a place for each host is large.
+	// The current attempt has the first few, as lent says.
+	buffers [4][]int32
+	lent    int
 }
 
 func newCache(view kube.View) *cache {
@@ -189,6 +193,17 @@ func (t *topology) file(n *node) {
 
 // size is the length of a slice with a place for each domain.
 func (t *topology) size() int { return len(t.values) + 1 }
+
+// blank returns a zero for each domain, to be used until the next attempt begins.
+func (t *topology) blank() []int32 {
+	if t.lent == len(t.buffers) {
+		return make([]int32, t.size())
+	}
+	buffer := &t.buffers[t.lent]
+	t.lent++
+	*buffer = append((*buffer)[:0], make([]int32, t.size())...)
+	return *buffer
+}
 
 // place and unplace wake no one, so they also serve to try things out.
 func (c *cache) place(p *pod, n *node) {

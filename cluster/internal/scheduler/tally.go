@@ -193,7 +193,7 @@ func (s *sums) add(t *tally, weight int64, counts func(*node) bool) {
 	for n, pods := range t.on { // any order
 		if domain := s.domain[n.id]; domain != 0 && (counts == nil || counts(n)) {
 			if s.in == nil {
-				s.in = make([]int32, s.size())
+				s.in = s.blank()
 			}
 			s.in[domain] += int32(pods) * int32(weight)
 		}
