@@ -73,6 +73,7 @@ function backdrop(run, { story }, scale) {
 }
 
 function drawLane(track, lane, { filter }, scale) {
+  track.dataset.group = lane.group;
   track.classList.toggle("barless", lane.bars.length === 0);
   track.classList.toggle("unmarked", lane.marks.length === 0 && lane.group !== "workloads");
   // Bars too narrow to tell apart are drawn as one, in the state that matters most.
