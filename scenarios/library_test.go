@@ -51,6 +51,13 @@ var _ = Describe("The library", func() {
 		}
 	})
 
+	It("advises moving a replica where two share a node and its zone", func() {
+		scenario, err := scenarios.Builtin("prometheus-outage")
+		Expect(err).NotTo(HaveOccurred())
+		Expect(scenarios.Run(scenario, scenarios.Options{Variant: "budget-alone"})).To(
+			HaveField("Violations", ContainElement(HaveField("Advice", ContainSubstring("move one replica")))))
+	})
+
 	for _, bug := range reportedBugs {
 		It("fails the fixed "+bug.name+" when its defect is put back", func() {
 			scenario, err := scenarios.Builtin(bug.name)

@@ -177,6 +177,9 @@ func (p *Panel) diagnoseBudget(pod *corev1.Pod, budget *policyv1.PodDisruptionBu
 	f.causes, f.advice = append(p.story(losses), a.causes...), a.advice()
 	if a.pod != nil && a.pod.Labels["app"] == "guard" {
 		f.advice = "A guard is ready only while what it guards is healthy: repair that on " + a.pod.Spec.NodeName + ". Forcing the drain would lose quorum."
+	} else if f.advice == pinnedVolume && needs < full && slices.Contains(lostNodes(losses), pod.Spec.NodeName) {
+		f.advice = "The evicted replica's volume lets it run only on " + pod.Spec.NodeName + ", which its sibling keeps cordoned. Before the update, " +
+			"add a node in that zone. Or move one replica: give it a new volume elsewhere, and keep the two apart with required anti-affinity."
 	} else if needs >= full {
 		f.advice, f.edits = f.advice+" Even then the budget allows no eviction: set its maxUnavailable to 1.", loosened
 	}
