@@ -109,7 +109,11 @@ var _ = Describe("The failures of a run", func() {
 
 	DescribeTable("have one cause", func(same bool, name, subject, message, otherSubject, otherMessage string) {
 		one, other := fuzz.Failure{Invariant: name, Subject: subject, Message: message}.Cause(), fuzz.Failure{Invariant: name, Subject: otherSubject, Message: otherMessage}.Cause()
-		Expect(one == other).To(Equal(same), "%q and %q", one, other)
+		if same {
+			Expect(one).To(Equal(other))
+		} else {
+			Expect(one).NotTo(Equal(other))
+		}
 	},
 		Entry("if names and numbers differ", true, "available",
 			"Deployment/a/web", "the drain of worker-1 evicted web", "Deployment/b/db", "the drain of infra-0 evicted db"),

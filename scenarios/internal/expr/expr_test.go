@@ -115,7 +115,7 @@ var _ = Describe("A condition", func() {
 		Entry("a condition", `condition("Deployment/default/web", "Failing").status != "True"`, "condition Failing"),
 		Entry("a kind, in exists", `!exists("Deploymnet/default/web")`, `"Deploymnet"`),
 		Entry("a kind, in list", `list("Pods").all(p, false)`, `"Pods"`),
-		Entry("a namespace", `list("Pod", "defualt").all(p, false)`, "Namespace/defualt"),
+		Entry("a namespace", `list("Pod", "no-such").all(p, false)`, "Namespace/no-such"),
 	)
 
 	DescribeTable("is refused when compiled",
