@@ -44,7 +44,7 @@ var situations = []situation{
 	{"boot-failed", "BootFailed", nil},
 	{"node-crash", "NodeCrashed", nil},
 	{"crash-mid-drain", "NodeCrashed", func(t *tracker, _ sim.Event) bool { return len(t.draining) > 0 }},
-	{"single-node-outage", "APIUnavailable", nil},
+	{"lone-control-plane-reboot", "FaultStarted", func(_ *tracker, e sim.Event) bool { return strings.Contains(e.Note, "only control-plane node") }},
 
 	{"unschedulable-pod", "FailedScheduling", nil},
 	{"preemption", "Preempted", nil},
