@@ -65,7 +65,7 @@ linters:
           msg: simulated code takes its time from the kernel
         - pattern: ^(wait\.(Poll|Until|Exponential|Jitter)|retry\.)
           msg: this sleeps on the wall clock
-        - pattern: ^rand\.(N|Int|Uint|Float|Perm|Shuffle|Read|String|Text|Norm|Exp)\w*$
+        - pattern: ^rand\.(N|(Int|Uint|Float|Perm|Shuffle|Read|String|Text|Norm|Exp)\w*)$
           msg: simulated code draws from a named stream of the kernel
         - pattern: ^uuid\.New
           msg: simulated code draws from a named stream of the kernel

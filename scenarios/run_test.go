@@ -135,7 +135,7 @@ var _ = Describe("A run", func() {
 		Entry(nil, "steps: [{delete: Deployment/ops/dsn}]", "the cluster has no Deployment/ops/dsn"),
 		Entry(nil, "steps: [{update: 5.0.0}]", "no release has the version or path 5.0.0"),
 		Entry(nil, "steps: [{install: 4.7.0}]\nchanges: [{object: Deployment/ops/dsn, remove: true}]", "there is no Deployment/ops/dsn to change"),
-		Entry(nil, "steps: [{install: 4.7.0}]\nallow: [availible]", `cannot expect or allow "availible"`),
+		Entry(nil, "steps: [{install: 4.7.0}]\nallow: [uptime]", `cannot expect or allow "uptime"`),
 		Entry(nil, "steps: [{install: 4.7.0}]\nchecks: [{name: available, always: 'true'}]", "a name of its own"),
 	)
 })

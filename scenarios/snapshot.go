@@ -47,7 +47,7 @@ func (in *input) startDate() time.Time {
 
 func (r *run) importSnapshot() error {
 	for _, note := range r.input.snapshot.Notes {
-		r.warn(string(note.Kind), note.Subject, note.Message)
+		r.warn(note.Kind, note.Subject, note.Message)
 	}
 	for _, object := range r.input.snapshot.Objects {
 		// Other runs share the object. The server never writes to what it is sent.

@@ -8,8 +8,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/upsim/upsim/cluster/internal/backend"
@@ -57,9 +57,16 @@ func nameRule(kind *kinds.Kind) apivalidation.ValidateNameFunc {
 		return apivalidation.NameIsDNS1035Label
 	case kind.Group == rbacv1.GroupName, kind.Group == policyv1.GroupName, kind.Kind == "Event", kind.Kind == "APIService", kind.Kind == "IPAddress",
 		kind.Kind == "CertificateSigningRequest":
-		return path.ValidatePathSegmentName
+		return pathSegmentRule
 	}
 	return apivalidation.NameIsDNSSubdomain
+}
+
+func pathSegmentRule(name string, prefix bool) []string {
+	if prefix {
+		return content.IsPathSegmentPrefix(name)
+	}
+	return content.IsPathSegmentName(name)
 }
 
 func validateMetadata(kind *kinds.Kind, next, old kube.Object) field.ErrorList {

@@ -13,7 +13,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -43,7 +42,7 @@ func (c *checker) object(next, old kube.Object) {
 		c.node(&o.Spec, &orSelf(old, o).Spec)
 	case *corev1.ConfigMap:
 		was := orSelf(old, o)
-		c.keys(slices.Concat(slices.Collect(maps.Keys(o.Data)), slices.Collect(maps.Keys(o.BinaryData))))
+		c.keys(slices.Concat(slices.Sorted(maps.Keys(o.Data)), slices.Sorted(maps.Keys(o.BinaryData))))
 		c.frozen(was.Immutable, o.Immutable, maps.Equal(o.Data, was.Data) && objects.Equal(&o.BinaryData, &was.BinaryData))
 	case *corev1.Secret:
 		c.secret(o, orSelf(old, o))
@@ -126,7 +125,7 @@ func (c *checker) frozen(was, is *bool, sameData bool) {
 }
 
 func (c *checker) secret(secret, old *corev1.Secret) {
-	c.keys(slices.Collect(maps.Keys(secret.Data)))
+	c.keys(slices.Sorted(maps.Keys(secret.Data)))
 	unchanged(c, field.NewPath("type"), &secret.Type, &old.Type)
 	c.frozen(old.Immutable, secret.Immutable, objects.Equal(&secret.Data, &old.Data))
 	var required []string
@@ -176,7 +175,7 @@ func (c *checker) binding(role, old rbacv1.RoleRef, subjects []rbacv1.Subject, n
 		oneOf(c, at.Child("kind"), role.Kind, kube.ClusterRoles.Kind)
 	}
 	c.require(role.Name != "", at.Child("name"))
-	c.explain(at.Child("name"), role.Name, path.ValidatePathSegmentName(role.Name, false))
+	c.explain(at.Child("name"), role.Name, pathSegmentRule(role.Name, false))
 	for i, subject := range subjects {
 		at, group := field.NewPath("subjects").Index(i), rbacv1.GroupName
 		c.require(subject.Name != "", at.Child("name"))
