@@ -143,9 +143,9 @@ var _ = Describe("Filtering", func() {
 
 		It("names what is wrong with a claim", func() {
 			r.Create(rig.Pod("p", rig.Mounts("data")))
-			Expect(r.Where("p")).To(HavePrefix(`0/2 nodes are available: persistentvolumeclaim "data" not found. preemption:`))
+			Expect(r.Where("p")).To(Equal(`0/2 nodes are available: persistentvolumeclaim "data" not found. not found`))
 			r.Start(rig.Claim("data"))
-			Expect(r.Where("p")).To(HavePrefix("0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims. preemption:"))
+			Expect(r.Where("p")).To(Equal("0/2 nodes are available: pod has unbound immediate PersistentVolumeClaims. not found"))
 			r.Start(rig.Volume("v", "10Gi"))
 			Expect(r.Where("p")).To(Equal("n1"))
 		})

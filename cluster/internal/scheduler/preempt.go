@@ -20,6 +20,8 @@ const (
 	noVictims  = "No preemption victims found for incoming pod"
 	// noClaims is what the plug-in for dynamic resource claims says of a pod that has none.
 	noClaims = "no new claims to deallocate"
+	// noState is its error if the pod was turned down before its turn. Preemption is then not mentioned.
+	noState = "not found"
 )
 
 // preemption is a way to make room. With no node, it gives up an earlier one.

@@ -15,6 +15,8 @@ const (
 	attemptTime  = time.Millisecond
 	firstBackoff = time.Second
 	lastBackoff  = 10 * time.Second
+	// longestParking ends when the real scheduler tries a pod again for no reason.
+	longestParking = 5 * time.Minute
 )
 
 type phase int
@@ -97,6 +99,14 @@ func (q *queue) add(p *pod) {
 		return
 	}
 	q.activate(p)
+}
+
+// addAtFlush has a parked pod tried when its time is up, unless something wakes it sooner.
+func (q *queue) addAtFlush(p *pod) {
+	if !p.timer.Pending() {
+		waited := q.actor.Kernel().Elapsed() - (p.retryAt - p.backoff)
+		p.timer = q.actor.After(longestParking-waited%longestParking, func() { q.add(p) })
+	}
 }
 
 func (q *queue) activate(p *pod) {

@@ -42,6 +42,20 @@ var _ = Describe("The queue", func() {
 		Expect(r.Causes("bind", "p")).To(Equal([]string{"update"}))
 	})
 
+	It("takes five minutes to notice that the pods which one wanted to be near have all gone", func() {
+		r.Add(rig.Node("n2", "a"))
+		r.Start(rig.Pod("old", rig.App("db"), rig.On("n1")))
+		r.Cordon("n1", true)
+		r.Create(rig.Pod("new", rig.App("db"), near("db", host)))
+		_, err := r.Write(kube.Request{Verb: kube.Delete, Kind: kube.Pods.GroupKind, Namespace: r.Pod("old").Namespace, Name: "old"})
+		Expect(err).NotTo(HaveOccurred())
+		r.Run(4 * time.Minute)
+		Expect(r.Pod("old")).To(BeNil())
+		Expect(r.Where("new")).To(ContainSubstring("didn't match pod affinity rules"))
+		r.Run(2 * time.Minute)
+		Expect(r.Where("new")).To(Equal("n2"))
+	})
+
 	It("backs off from 1 s to 10 s", func() {
 		heal := r.InjectAPIFault(cluster.APIFault{Verbs: []kube.Verb{kube.Bind}, Effect: cluster.APIError})
 		r.Create(rig.Pod("p", rig.CPU("4")))

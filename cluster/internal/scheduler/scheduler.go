@@ -122,9 +122,18 @@ func (s *scheduler) move(p *pod, to *node) {
 	if to != nil {
 		s.place(p, to)
 	}
+	noticed := func(a *attempt) bool {
+		// The real scheduler does not expect a pod's leaving to help with another's
+		// affinity, although the last of a kind lets a new first go anywhere.
+		if to == nil && a.rejected&byOtherPods == podAffinity {
+			s.queue.addAtFlush(a.pod)
+			return false
+		}
+		return true
+	}
 	for _, tallies := range [...][]*tally{before, p.counted} {
 		for _, changed := range tallies {
-			s.queue.wake(&changed.waiters, nil)
+			s.queue.wake(&changed.waiters, noticed)
 			changed.dropIfEmpty()
 		}
 	}
@@ -161,7 +170,9 @@ func (s *scheduler) schedule(p *pod) {
 	message, plan := a.explain(), (*preemption)(nil)
 	if len(s.ordered()) > 0 {
 		var why string
-		if plan, why = a.planPreemption(); why != "" {
+		if plan, why = a.planPreemption(); a.obstacle != "" {
+			message += " " + noState
+		} else if why != "" {
 			message += " " + noClaims + ", preemption: " + why
 		}
 	}

@@ -28,9 +28,9 @@ func TestFidelity(t *testing.T) {
 	RunSpecs(t, "fidelity")
 }
 
-var _ = Describe("the real scheduler and controller manager", Ordered, ContinueOnFailure, func() {
+var _ = Describe("the real scheduler and controller manager", func() {
 	var real *plane
-	BeforeAll(func() {
+	BeforeEach(func() {
 		if os.Getenv("UPSIM_ENVTEST") != "1" && os.Getenv("KUBEBUILDER_ASSETS") == "" {
 			Skip("this needs a real control plane: set UPSIM_ENVTEST=1 to install one, or KUBEBUILDER_ASSETS")
 		}

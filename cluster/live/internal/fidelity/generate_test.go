@@ -14,7 +14,11 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 )
 
-const storageClass = "zonal"
+const (
+	storageClass = "zonal"
+	// overlapping labels the budgets that share their pods.
+	overlapping = "overlapping"
+)
 
 // features are what a full run must have met.
 var features = []string{
@@ -227,6 +231,7 @@ func (g *generator) budgets(meta metav1.ObjectMeta, selector *metav1.LabelSelect
 	if g.IntN(15) > 0 {
 		return []kube.Object{budget}
 	}
+	budget.Labels = map[string]string{overlapping: "yes"}
 	second := budget.DeepCopy()
 	second.Name += "-again"
 	return []kube.Object{budget, second}

@@ -96,6 +96,10 @@ func observe(objects []kube.Object, refusals []string, withVerdicts bool) observ
 			line = fmt.Sprintf("DaemonSet %s: %d behind, %d desired, %d scheduled, %d misscheduled, %d updated, %d ready, %d unavailable", o.Name, o.Generation-s.ObservedGeneration,
 				s.DesiredNumberScheduled, s.CurrentNumberScheduled, s.NumberMisscheduled, s.UpdatedNumberScheduled, s.NumberReady, s.NumberUnavailable)
 		case *policyv1.PodDisruptionBudget:
+			// The real controller refreshes only one of a pod's budgets, and which is a tie.
+			if o.Labels[overlapping] != "" {
+				continue
+			}
 			line = describeBudget(o)
 		default:
 			continue

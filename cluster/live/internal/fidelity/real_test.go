@@ -24,7 +24,8 @@ import (
 const (
 	// dwell is how long a state in which something waits must last.
 	dwell = 250 * time.Millisecond
-	// silence is how long a state that was not predicted must last. Only a difference costs it.
+	// silence is how long a state that was not predicted must last. Only a difference
+	// costs it. The scheduler takes up to 30 s to retry a pod that nothing woke.
 	silence = 45 * time.Second
 	// longestStep ends a step that never comes to rest.
 	longestStep = 3 * time.Minute

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/upsim/upsim/cluster"
 )
@@ -20,7 +21,11 @@ const (
 // RealPrograms are needed in the assets folder to run the real controllers.
 var RealPrograms = []string{schedulerProgram, managerProgram}
 
-const schedulerActor = "scheduler"
+const (
+	schedulerActor = "scheduler"
+	// longestParking is the scheduler's default.
+	longestParking = 5 * time.Minute
+)
 
 // swapped gives our name for each controller of the real manager that takes its
 // place. Those of nodes and volumes need heartbeats and drivers that are not
@@ -69,6 +74,9 @@ func (s *Server) swapControllers() ([]string, error) {
 		arguments := []string{"--kubeconfig=" + kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000"}
 		if program == managerProgram {
 			arguments = append(arguments, "--controllers="+strings.Join(slices.Sorted(maps.Keys(swapped)), ","))
+		} else if s.options.Speed > 1 {
+			// A pod that no event wakes would otherwise wait for hours of virtual time.
+			arguments = append(arguments, fmt.Sprint("--pod-max-in-unschedulable-pods-duration=", time.Duration(float64(longestParking)/s.options.Speed)))
 		}
 		err := s.plane.Launch(filepath.Join(s.options.Assets, program), arguments, func(why error) {
 			s.fail(fmt.Errorf("%s stopped: %w", program, why))
