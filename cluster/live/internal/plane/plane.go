@@ -91,6 +91,9 @@ func (p *Plane) start(assets string, flags []string) error {
 		name, value, _ := strings.Cut(flag, "=")
 		server.Configure().Set(name, value)
 	}
+	if p.Etcd, err = p.lock(storage, server); err != nil {
+		return err
+	}
 	p.control = envtest.ControlPlane{Etcd: storage, APIServer: server}
 	if err := p.control.Start(); err != nil {
 		return err
@@ -102,7 +105,7 @@ func (p *Plane) start(assets string, flags []string) error {
 	if err != nil {
 		return err
 	}
-	p.Config, p.Etcd = admin.Config(), etcd.Client{URL: storage.URL.String(), HTTP: &http.Client{Transport: &http.Transport{}}}
+	p.Config = admin.Config()
 	return nil
 }
 
