@@ -9,6 +9,9 @@
 //	...
 //	c, err := cluster.New(kernel, cluster.Options{Backend: backend})
 //
+// A [Server] opens a simulated cluster to other programs, through a real API
+// server and on the wall clock.
+//
 // No other library package imports this one, so a program that stays in memory
 // does not link it.
 package live

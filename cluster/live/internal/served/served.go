@@ -10,6 +10,7 @@
 package served
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,34 +121,15 @@ func (s *Server) Expose(kernel *sim.Kernel, c *cluster.Cluster, ended func(failu
 	if s.front, err = s.openFront(); err != nil {
 		return err
 	}
-	kubeconfig, err := s.writeKubeconfig()
-	if err != nil {
-		return err
-	}
 	s.actor.After(lead, func() {
 		s.clock.follow(kernel)
-		s.run(kubeconfig, ended)
+		s.run(ended)
 	})
 	return nil
 }
 
-func (s *Server) writeKubeconfig() (path string, err error) {
-	if path = s.options.Kubeconfig; path == "" {
-		path = filepath.Join(s.plane.Folder(), "kubeconfig")
-		return path, s.front.writeKubeconfig(path, cluster.OutsideActor)
-	}
-	if err := s.front.writeKubeconfig(path, cluster.OutsideActor); err != nil {
-		return "", err
-	}
-	s.running.Go(func() {
-		<-s.open.Done()
-		_ = os.Remove(path) // the user may have, and it opens nothing any more
-	})
-	return path, nil
-}
-
 // run has the program use the cluster, and then takes the cluster back into memory.
-func (s *Server) run(kubeconfig string, ended func(error)) {
+func (s *Server) run(ended func(error)) {
 	var clients []string
 	if s.options.RealControllers {
 		var err error
@@ -162,7 +144,13 @@ func (s *Server) run(kubeconfig string, ended func(error)) {
 			s.fail(err)
 			return
 		}
+		kubeconfig := cmp.Or(s.options.Kubeconfig, filepath.Join(scratch, "kubeconfig"))
+		if err := front.writeKubeconfig(kubeconfig, cluster.OutsideActor); err != nil {
+			s.post(s.actor, func() { s.state.Fail(err) })
+			return
+		}
 		failure := s.options.Program(s.open, kubeconfig, scratch)
+		_ = os.Remove(kubeconfig) // the user may have
 		s.post(s.actor, func() {
 			if err := errors.Join(s.explained(s.catchUp()), s.Close()); err != nil {
 				s.state.Fail(err)
