@@ -112,6 +112,9 @@ func (r *run) recordCommand() {
 	if r.owesNothing() && r.requested != r.installed {
 		r.warn(inputWarning, versionSubject, fmt.Sprintf("the program did not take up the update to %s, and was not held to it", r.requested.Version))
 	}
+	if r.owesNothing() && !r.pools.Updated() {
+		r.warn(inputWarning, "Command", "the program did not update every node, and was not held to it")
+	}
 }
 
 // handOver starts the invariants, and gives the update to whoever replaces our own code.
