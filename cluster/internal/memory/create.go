@@ -42,7 +42,9 @@ func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
 	}
 	// A node registers with its status.
 	if r.Served.Is(kinds.Status) && r.Kind != kube.Nodes.GroupKind {
-		objects.CopyStatus(next, nil)
+		if next, err = withoutStatus(r.Served, next); err != nil {
+			return nil, err
+		}
 	}
 	prepare(r, next)
 	if err := d.validate(r, next, nil); err != nil {
@@ -65,6 +67,14 @@ func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
 		return nil, err
 	}
 	return changed(r, next), nil
+}
+
+// withoutStatus gives an object the empty status of its kind.
+func withoutStatus(kind *kinds.Kind, object kube.Object) (kube.Object, error) {
+	if objects.CopyStatus(object, nil); !kind.Typed() && hasGoType(kind) {
+		return decode(kind, object)
+	}
+	return object, nil
 }
 
 // prepare gives a new object what the server adds to its kind.

@@ -23,6 +23,8 @@ func (c *checker) definitionDetails(spec, old map[string]any) {
 	if conversion["strategy"] == "Webhook" {
 		c.require(objects.Map(conversion, "webhook", "clientConfig") != nil, at.Child("webhook", "clientConfig"))
 		c.require(len(objects.List(conversion, "webhook", "conversionReviewVersions")) > 0, at.Child("webhook", "conversionReviewVersions"))
+	} else {
+		c.forbid(objects.Map(conversion, "webhook", "clientConfig") != nil, at.Child("webhook"), "should not be set when strategy is not set to Webhook")
 	}
 	before := objects.Maps(old, "versions")
 	for i, version := range objects.Maps(spec, "versions") {

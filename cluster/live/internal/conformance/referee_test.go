@@ -3,6 +3,7 @@ package conformance_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -52,10 +53,10 @@ func (r *referee) Decide(request *backend.Request) ([]kube.Change, error) {
 	return changes, err
 }
 
-// report fails a test for each difference so far.
+// report fails a test if there has been a difference.
 func (r *referee) report(t testing.TB) {
-	for _, difference := range r.differences {
-		t.Error(difference)
+	if len(r.differences) > 0 {
+		t.Errorf("%d differences:\n%s", len(r.differences), strings.Join(r.differences, "\n"))
 	}
 }
 

@@ -2,6 +2,7 @@ package conformance_test
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -236,6 +237,18 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 		s.patch(200, kube.Patch, held, `metadata: {finalizers: null}`)
 		Expect(s.stored(crd)).To(BeNil())
 		s.send(404, kube.Create, widget, "a")
+	})
+
+	It("keeps the CA that is put into a CRD's conversion webhook", func() {
+		const injection = `spec: {conversion: {webhook: {clientConfig: {caBundle: Y2E=}}}}`
+		crd := s.send(201, kube.Create, "%s", strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(testdata("widgets.yaml")))
+		s.patch(422, kube.Patch, crd, injection)
+		s.patch(200, kube.Patch, crd, `spec: {conversion: {strategy: Webhook,
+  webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: none, name: none}}}}}`)
+		labelled := objects.Shallow(s.patch(200, kube.Patch, crd, injection))
+		labelled.SetLabels(map[string]string{"a": "b"})
+		updated := s.expect(200, kube.Request{Verb: kube.Update, Object: labelled})
+		Expect(objects.String(objects.Content(updated), "spec", "conversion", "webhook", "clientConfig", "caBundle")).To(Equal("Y2E="))
 	})
 
 	It("restores an object as it was, and goes on from there", func() {

@@ -88,11 +88,12 @@ var _ = Describe("Both back ends give the same run", func() {
 	}, Entry(nil, "4.2", "4.3"), Entry(nil, "4.19", "4.20"))
 
 	It("of each recorded drain", func() {
-		dumps := must(filepath.Glob(inCorpus("drains/*.yaml")))
-		Expect(dumps).NotTo(BeEmpty())
-		if !*long {
-			dumps = dumps[:1]
+		pattern := "drains/replicas-apart-with-budget.yaml"
+		if *long {
+			pattern = "drains/*.yaml"
 		}
+		dumps := must(filepath.Glob(inCorpus(pattern)))
+		Expect(dumps).NotTo(BeEmpty())
 		for _, dump := range dumps {
 			By(dump)
 			runOnBoth(rehearsal(dump), scenarios.Options{})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -156,7 +157,24 @@ func (m *mirror) encode(r *backend.Request) ([]byte, error) {
 	if service, ok := object.(*corev1.Service); ok && foreignAddress(r) != "" {
 		service.Spec.ClusterIP, service.Spec.ClusterIPs = standInAddress, nil
 	}
+	if r.Kind == kube.CRDs {
+		dropCABundle(objects.Content(object))
+	}
 	return json.Marshal(object)
+}
+
+// dropCABundle hides a conversion webhook's CA from the server, since a simulated
+// one is no certificate. It copies the maps that it changes, but for the outermost.
+func dropCABundle(crd map[string]any) {
+	if objects.Map(crd, "spec", "conversion", "webhook", "clientConfig")["caBundle"] == nil {
+		return
+	}
+	parent := crd
+	for _, key := range []string{"spec", "conversion", "webhook", "clientConfig"} {
+		child := maps.Clone(objects.Map(parent, key))
+		parent[key], parent = child, child
+	}
+	delete(parent, "caBundle")
 }
 
 // foreignAddress is the new cluster IP that a request asks for, if the server would not give it.

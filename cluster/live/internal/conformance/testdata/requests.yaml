@@ -249,6 +249,9 @@ kinds:
   edits: {spec: [{}, {targetNamespaces: [a]}]}
 - object: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}}}
   edits: {spec.egress: [null, [{ports: [{port: 53}]}]], spec.policyTypes: [[Egress]], spec.podSelector: [{matchLabels: {app: web}}]}
+- clusterScoped: true
+  object: {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema, spec: {priorityLevelConfiguration: {name: catch-all}}}
+  edits: {spec.matchingPrecedence: [null, 2000]}
 - object: {apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {holderIdentity: one}}
   edits: {spec.holderIdentity: [null, two]}
 - weight: 2
