@@ -4,7 +4,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -14,6 +16,8 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/manifest"
 )
+
+var featureSetRule = regexp.MustCompile(`(?m)^real: +422 .*featureSet.*(may not be changed|cannot be removed)$`)
 
 // manifestsOf returns every object of a release, whatever its profile, with
 // those that others need first.
@@ -59,6 +63,11 @@ var _ = DescribeTable("Every manifest of a real release gets the same answer and
 	for _, code := range slices.Sorted(maps.Keys(codes)) {
 		GinkgoWriter.Println(codes[code], "answers of", code)
 	}
+	// A release has a FeatureGate for each feature set. Only a CEL rule keeps one
+	// from replacing another, and those are a known difference.
+	judge.differences = slices.DeleteFunc(judge.differences, func(difference string) bool {
+		return strings.HasPrefix(difference, "update FeatureGate ") && featureSetRule.MatchString(difference)
+	})
 	judge.report(GinkgoTB())
 	Expect(codes[201]).To(BeNumerically(">", 100))
 },
