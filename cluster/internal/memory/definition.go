@@ -7,6 +7,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/upsim/upsim/cluster/internal/backend"
@@ -119,6 +120,25 @@ func (d *decider) definitionOf(kind *kinds.Kind) kube.Object {
 		return nil
 	}
 	return d.View.Get(kube.CRDs, "", kind.Definition)
+}
+
+// reread prunes and defaults a request's stored object by a schema that came
+// after it, as the server does on reading it. It returns r if that changes nothing.
+func (d *decider) reread(r *backend.Request) (*backend.Request, error) {
+	crd := d.definitionOf(r.Served)
+	if crd == nil {
+		return r, nil
+	}
+	if order, err := resourceversion.CompareResourceVersion(crd.GetResourceVersion(), r.Before.GetResourceVersion()); err != nil || order < 0 {
+		return r, err
+	}
+	current, err := decode(r.Served, r.Before)
+	if err != nil || objects.SameBody(current, r.Before) {
+		return r, err
+	}
+	read := *r
+	read.Before = current
+	return &read, nil
 }
 
 // deleteDefinition deletes a CRD's objects, and the CRD unless finalizers keep any.

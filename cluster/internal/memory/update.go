@@ -33,20 +33,23 @@ func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, e
 	if err := checkIdentity(r, body); err != nil {
 		return nil, err
 	}
+	read, err := d.reread(r)
+	if err != nil {
+		return nil, err
+	}
 	var next kube.Object
 	var same bool
-	var err error
 	if r.Verb == kube.UpdateStatus || r.Verb == kube.PatchStatus {
-		next, same, err = d.replaceStatus(r, body)
+		next, same, err = d.replaceStatus(read, body)
 	} else {
-		next, same, err = d.replaceBody(r, body)
+		next, same, err = d.replaceBody(read, body)
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case finalized(next, old):
 		return d.remove(r), nil
-	case same:
+	case same && read == r:
 		return nil, nil
 	}
 	return changed(r, next), nil

@@ -239,6 +239,19 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 		s.send(404, kube.Create, widget, "a")
 	})
 
+	It("brings a custom resource into line with a new schema at its next write", func() {
+		renamed := strings.NewReplacer("widget", "gizmo", "Widget", "Gizmo")
+		crd := s.send(201, kube.Create, "%s", renamed.Replace(testdata("widgets.yaml")))
+		first, second := s.send(201, kube.Create, renamed.Replace(widget), "a"), s.send(201, kube.Create, renamed.Replace(widget), "b")
+		next := parse(strings.Replace(renamed.Replace(testdata("widgets.yaml")), "colour:", "shade:", 1))
+		next.SetResourceVersion(crd.GetResourceVersion())
+		s.expect(200, kube.Request{Verb: kube.Update, Object: next})
+		for _, written := range []kube.Object{s.patch(200, kube.PatchStatus, first, `status: {ready: true}`), s.patch(200, kube.Patch, second, `{}`)} {
+			Expect(objects.Content(written)["spec"]).To(Equal(map[string]any{"size": int64(1), "shade": "red"}))
+			Expect(written.GetGeneration()).To(BeEquivalentTo(1))
+		}
+	})
+
 	It("keeps the CA that is put into a CRD's conversion webhook", func() {
 		const injection = `spec: {conversion: {webhook: {clientConfig: {caBundle: Y2E=}}}}`
 		crd := s.send(201, kube.Create, "%s", strings.NewReplacer("widget", "gadget", "Widget", "Gadget").Replace(testdata("widgets.yaml")))
