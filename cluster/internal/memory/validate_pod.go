@@ -83,6 +83,9 @@ func (c *checker) podSpec(at *field.Path, spec *corev1.PodSpec) {
 	c.podNames(at, spec)
 	c.nameResolution(at, spec)
 	c.podSecurity(at, spec.SecurityContext)
+	if spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false) {
+		c.add(field.Invalid(at.Child("shareProcessNamespace"), true, "ShareProcessNamespace and HostPID cannot both be enabled"))
+	}
 	optionalOneOf(c, at, "preemptionPolicy", spec.PreemptionPolicy, corev1.PreemptLowerPriority, corev1.PreemptNever)
 	if spec.OS != nil {
 		oneOf(c, at.Child("os"), spec.OS.Name, corev1.Linux, corev1.Windows)
