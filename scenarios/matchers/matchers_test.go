@@ -75,7 +75,7 @@ var _ = Describe("The matchers", func() {
 			Expect(InterceptGomegaFailure(func() { Expect(fixed).NotTo(matcher) })).To(MatchError(ContainSubstring(says)))
 			Expect(InterceptGomegaFailure(func() { Expect(fixed).To(matcher) })).To(MatchError(ContainSubstring(says)))
 		},
-		Entry("an unknown invariant", matchers.Violate("availible"), `no invariant or check "availible"`),
+		Entry("an unknown invariant", matchers.Violate("reachable"), `no invariant or check "reachable"`),
 		Entry("one that checked nothing", matchers.Violate("ordered"), "ordered was not exercised"),
 		Entry("an unknown subject", matchers.Violate("recovers", "Deployment/shop/wbe"), "has no Deployment/shop/wbe"),
 		Entry("two subjects", matchers.Violate("recovers", web, gate), "give one subject"),
