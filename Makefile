@@ -11,17 +11,19 @@ test:
 	UPSIM_ENVTEST=1 go test -vet=off -timeout 15m ./...
 	go test -C $(EXAMPLE) -vet=off ./...
 
+# One workspace holds both modules, so their dependencies are analysed once.
+lint: export GOWORK := $(CURDIR)/.tools/go.work
 lint: $(LINT)
+	mkdir -p .tools && rm -f $(GOWORK) && go work init $(CURDIR) $(CURDIR)/$(EXAMPLE)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
-	go vet ./...
-	$(LINT) run ./...
-	cd $(EXAMPLE) && $(CURDIR)/$(LINT) run ./...
+	go vet ./... ./$(EXAMPLE)/...
+	$(LINT) run ./... ./$(EXAMPLE)/...
 
 $(LINT):
 	if command -v micromamba >/dev/null; then \
 	  micromamba create -y -q -p $(CURDIR)/$(LINT_HOME) -c conda-forge golangci-lint=$(LINT_VERSION); \
 	else \
-	  GOBIN=$(CURDIR)/$(LINT_HOME)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); \
+	  GOWORK=off GOBIN=$(CURDIR)/$(LINT_HOME)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); \
 	fi
 
 .PHONY: bench dist
