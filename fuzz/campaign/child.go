@@ -26,6 +26,8 @@ type child struct {
 	limits  limits
 	// memory is what the process had taken when it last answered.
 	memory uint64
+	// unanswered counts the jobs that the process has been sent and still owes.
+	unanswered int
 
 	command  *exec.Cmd
 	requests io.WriteCloser
@@ -33,12 +35,13 @@ type child struct {
 	stderr   *head
 }
 
-// do blames a job only if a fresh process dies of it too. The first may have been
-// killed from outside, or have slept with its machine.
-func (c *child) do(ctx context.Context, j job) answer {
+// answerFirst answers the first of the jobs. The process goes on with the others, so
+// they must be asked for next. A job is blamed only if a fresh process dies of it
+// too: the first may have been killed from outside, or have slept with its machine.
+func (c *child) answerFirst(ctx context.Context, jobs []job) answer {
 	var death string
 	for range 2 {
-		r := request{Job: j, MemoryLimit: c.limits.memory}
+		r := request{Jobs: jobs, MemoryLimit: c.limits.memory}
 		if c.command == nil {
 			if err := c.start(ctx); err != nil {
 				return answer{Fatal: "cannot start a worker: " + err.Error()}
@@ -50,7 +53,7 @@ func (c *child) do(ctx context.Context, j job) answer {
 			return a
 		}
 	}
-	if j.Kind == trialJob {
+	if jobs[0].Kind == trialJob {
 		return answer{Fatal: "before anything was varied, " + death}
 	}
 	return answer{Failure: crashed(death)}
@@ -81,7 +84,7 @@ func (c *child) start(ctx context.Context) error {
 	return nil
 }
 
-// ask returns the answer, or else says how the process died.
+// ask returns the next answer, or else says how the process died.
 func (c *child) ask(r request) (a answer, death string) {
 	process, patience := c.command.Process, c.limits.time
 	if r.Recipe != nil {
@@ -89,7 +92,10 @@ func (c *child) ask(r request) (a answer, death string) {
 		patience += defaultLimits.time
 	}
 	watchdog := time.AfterFunc(patience, func() { _ = process.Kill() })
-	err := json.NewEncoder(c.requests).Encode(r)
+	var err error
+	if c.unanswered == 0 {
+		c.unanswered, err = len(r.Jobs), json.NewEncoder(c.requests).Encode(r)
+	}
 	for err == nil {
 		var line reply
 		if err = c.replies.Decode(&line); err != nil || !watchdog.Stop() {
@@ -97,6 +103,7 @@ func (c *child) ask(r request) (a answer, death string) {
 		}
 		if line.Answer != nil {
 			c.memory = line.Memory
+			c.unanswered--
 			return *line.Answer, ""
 		}
 		watchdog.Reset(c.limits.time)
@@ -126,7 +133,7 @@ var lastWords = regexp.MustCompile(`(?m)^(panic|fatal error|upsim): .*`)
 
 func (c *child) wait() *os.ProcessState {
 	command := c.command
-	c.command = nil
+	c.command, c.unanswered = nil, 0
 	// The state has all that the error could say.
 	_ = command.Wait()
 	return command.ProcessState

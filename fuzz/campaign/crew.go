@@ -14,9 +14,10 @@ var (
 	trialLimits = limits{time: time.Hour, memory: 64 << 30}
 )
 
-// crew is the workers. Each takes a job, and delivers its outcome before it takes another.
+// crew is the workers. Each takes a batch of jobs, and delivers their outcomes one by
+// one before it takes another.
 type crew struct {
-	jobs     chan job
+	batches  chan []job
 	outcomes chan outcome
 	stop     context.CancelFunc
 	working  sync.WaitGroup
@@ -26,11 +27,13 @@ type outcome struct {
 	job
 	answer
 	took time.Duration
+	// last is set if the worker is now idle.
+	last bool
 }
 
 // hire has the first worker try the user's input, and only then starts the others.
 func hire(ctx context.Context, subject *subject, options Options) (*crew, error) {
-	c := &crew{jobs: make(chan job, options.Workers), outcomes: make(chan outcome, options.Workers)}
+	c := &crew{batches: make(chan []job, options.Workers), outcomes: make(chan outcome, options.Workers*largestBatch)}
 	ctx, c.stop = context.WithCancel(ctx)
 	hire := c.hireChildren
 	if options.WorkerArgs == nil {
@@ -50,7 +53,9 @@ func (c *crew) hireGoroutines(ctx context.Context, subject *subject, options Opt
 		return errors.New(trial.Fatal)
 	}
 	for range options.Workers {
-		c.working.Go(func() { c.serve(ctx, b.do) })
+		c.working.Go(func() {
+			c.serve(ctx, func(jobs []job) answer { return b.do(jobs[0]) })
+		})
 	}
 	return nil
 }
@@ -65,7 +70,7 @@ func (c *crew) hireChildren(ctx context.Context, subject *subject, options Optio
 		return &child{program: program, args: options.WorkerArgs, recipe: subject.recipe, limits: most}
 	}
 	first, started := newChild(trialLimits), time.Now()
-	if trial := first.do(ctx, job{Kind: trialJob}); trial.Fatal != "" {
+	if trial := first.answerFirst(ctx, []job{{Kind: trialJob}}); trial.Fatal != "" {
 		first.close()
 		return errors.New(trial.Fatal)
 	}
@@ -78,27 +83,29 @@ func (c *crew) hireChildren(ctx context.Context, subject *subject, options Optio
 		}
 		c.working.Go(func() {
 			defer worker.close()
-			c.serve(ctx, func(j job) answer { return worker.do(ctx, j) })
+			c.serve(ctx, func(jobs []job) answer { return worker.answerFirst(ctx, jobs) })
 		})
 	}
 	return nil
 }
 
-func (c *crew) serve(ctx context.Context, do func(job) answer) {
-	for j := range c.jobs {
-		started := time.Now()
-		a := do(j)
-		// A worker that is being stopped dies through no fault of its job.
-		if ctx.Err() != nil {
-			return
+func (c *crew) serve(ctx context.Context, answerFirst func([]job) answer) {
+	for batch := range c.batches {
+		for i, j := range batch {
+			started := time.Now()
+			a := answerFirst(batch[i:])
+			// A worker that is being stopped dies through no fault of its job.
+			if ctx.Err() != nil {
+				return
+			}
+			c.outcomes <- outcome{j, a, time.Since(started), i == len(batch)-1}
 		}
-		c.outcomes <- outcome{j, a, time.Since(started)}
 	}
 }
 
 // dismiss returns once every worker has ended.
 func (c *crew) dismiss() {
 	c.stop()
-	close(c.jobs)
+	close(c.batches)
 	c.working.Wait()
 }

@@ -12,6 +12,9 @@ const (
 	farthestAhead = 20_000
 	// longestUnsaved is the most work that a kill can cause to be done again.
 	longestUnsaved = 15 * time.Second
+	// A worker gets about batchTime of runs at once, since waking it can take as long as a run.
+	batchTime    = 300 * time.Millisecond
+	largestBatch = 32
 )
 
 // search hands jobs to the crew, and their outcomes to the ledger in order.
@@ -26,9 +29,11 @@ type search struct {
 	early map[int]answer
 	// failed is set once any run has, even before its turn.
 	failed bool
-	// running counts the runs under way. shrinking has the runs being shrunk.
-	running   int
+	// busy counts the workers that have jobs. shrinking has the runs being shrunk.
+	busy      int
 	shrinking map[int]bool
+	// runTime is a moving average of how long a run takes.
+	runTime time.Duration
 	// started is when the search would have started, had it never been interrupted.
 	started time.Time
 	// saveAt is when progress is saved next. A finding does not wait for it.
@@ -37,7 +42,7 @@ type search struct {
 
 func (s *search) run(ctx context.Context) error {
 	s.handedOut, s.early, s.shrinking = s.Runs, map[int]answer{}, map[int]bool{}
-	s.failed = len(s.Findings) > 0
+	s.failed, s.runTime = len(s.Findings) > 0, batchTime
 	s.started = time.Now().Add(-time.Duration(s.Seconds * float64(time.Second)))
 	s.Parts[0].Finished = false
 	ticks := time.NewTicker(time.Second)
@@ -78,23 +83,31 @@ func (s *search) checkpoint() error {
 	return nil
 }
 
-// handOut gives each idle worker a job, and reports whether any is busy.
+// handOut gives each idle worker its next jobs, and reports whether any is busy.
 func (s *search) handOut() bool {
-	for s.running+len(s.shrinking) < s.options.Workers {
+	for ; s.busy < s.options.Workers; s.busy++ {
 		searching := s.wantsRuns()
 		// While the search lasts, shrinking gets at most half of the workers.
 		if run := s.nextToShrink(); run != 0 && (!searching || len(s.shrinking) < s.options.Workers/2) {
 			s.shrinking[run] = true
-			s.crew.jobs <- job{shrinkJob, run}
+			s.crew.batches <- []job{{shrinkJob, run}}
 		} else if searching && s.handedOut-s.Runs < farthestAhead {
-			s.crew.jobs <- job{runJob, s.options.Shard.run(s.handedOut)}
-			s.handedOut++
-			s.running++
+			s.crew.batches <- s.nextRuns()
 		} else {
 			break
 		}
 	}
-	return s.running+len(s.shrinking) > 0
+	return s.busy > 0
+}
+
+// nextRuns takes at least one run.
+func (s *search) nextRuns() (batch []job) {
+	size := min(int(batchTime/(s.runTime+1)), largestBatch)
+	for len(batch) == 0 || len(batch) < size && s.wantsRuns() {
+		batch = append(batch, job{runJob, s.options.Shard.run(s.handedOut)})
+		s.handedOut++
+	}
+	return batch
 }
 
 func (s *search) wantsRuns() bool {
@@ -122,12 +135,15 @@ func (s *search) take(o outcome) error {
 	if o.Fatal != "" {
 		return errors.New(o.Fatal)
 	}
+	if o.last {
+		s.busy--
+	}
 	if o.Kind == shrinkJob {
 		delete(s.shrinking, o.Run)
 		s.ShrinkSeconds = hundredths(s.ShrinkSeconds + o.took.Seconds())
 		return s.enterShrunk(o.Run, o.answer)
 	}
-	s.running--
+	s.runTime += (o.took - s.runTime) / 8
 	s.early[o.Run], s.failed = o.answer, s.failed || o.Failure != nil
 	for !s.options.First || len(s.Findings) == 0 {
 		run := s.options.Shard.run(s.Runs)

@@ -81,4 +81,15 @@ var _ = Describe("A campaign goes on", Ordered, ContinueOnFailure, func() {
 		Entry("spins", "spin", "spun or hung", func(o *campaign.Options) { o.TimeLimit = time.Second }),
 		Entry("eats memory", "eat", "ate more memory", func(o *campaign.Options) { o.MemoryLimit = 64 << 20 }),
 	)
+
+	It("and neither loses nor blames the runs that were sent along with a fatal one", func() {
+		const many = 100
+		panicking, dying := varying(harmless, many), varying(harmless, many)
+		panicking.Run, dying.WorkerArgs = misbehaving("panic"), []string{workerArgument, "die"}
+		want, got := run(panicking), run(dying)
+		Expect(want.Findings[0].Count).To(BeNumerically(">", 2))
+		Expect(got.Runs).To(Equal(many))
+		Expect(got.Findings).To(ConsistOf(And(HaveField("Run", culprit), HaveField("Count", want.Findings[0].Count))))
+		Expect(got.Coverage).To(Equal(want.Coverage))
+	})
 })

@@ -18,13 +18,13 @@ import (
 // request is a line that a worker process reads. Only its first has the recipe.
 type request struct {
 	Recipe *recipe `json:",omitempty"`
-	Job    job
+	Jobs   []job
 	// MemoryLimit is in bytes.
 	MemoryLimit uint64
 }
 
 // reply is a line that a worker process writes. One with no answer says that
-// another of the job's simulations has started.
+// another simulation of the current job has started.
 type reply struct {
 	Answer *answer `json:",omitempty"`
 	// Memory is all that the process has taken so far, in bytes.
@@ -72,9 +72,11 @@ func Work(options scenarios.Options) error {
 		if b == nil {
 			return errors.New("a worker is started by a campaign, not by hand")
 		}
-		a := b.do(r.Job)
-		if err := replies.Encode(reply{Answer: &a, Memory: measure("/memory/classes/total:bytes")}); err != nil {
-			return err
+		for _, j := range r.Jobs {
+			a := b.do(j)
+			if err := replies.Encode(reply{Answer: &a, Memory: measure("/memory/classes/total:bytes")}); err != nil {
+				return err
+			}
 		}
 	}
 }
