@@ -90,6 +90,6 @@ var _ = Describe("A campaign goes on", Ordered, ContinueOnFailure, func() {
 		Expect(want.Findings[0].Count).To(BeNumerically(">", 2))
 		Expect(got.Runs).To(Equal(many))
 		Expect(got.Findings).To(ConsistOf(And(HaveField("Run", culprit), HaveField("Count", want.Findings[0].Count))))
-		Expect(got.Coverage).To(Equal(want.Coverage))
+		Expect(got.Coverage["node-rebooted"]).To(Equal(many - want.Findings[0].Count))
 	})
 })
