@@ -32,6 +32,8 @@ type indexKey struct{ namespace, label, value string }
 type index struct {
 	indexer
 	buckets map[indexKey][]*row
+	// labels has every label that a selector was ever filed under. There are few.
+	labels []string
 }
 
 func (by indexer) appendKeys(keys []indexKey, object kube.Object) []indexKey {
@@ -103,6 +105,9 @@ func (x *index) move(moved *row, old, updated kube.Object) {
 		}
 	}
 	for _, key := range to {
+		if x.field == bySelector && !slices.Contains(x.labels, key.label) {
+			x.labels = append(x.labels, key.label)
+		}
 		bucket := x.buckets[key]
 		if at, found := slices.BinarySearchFunc(bucket, moved, compareRows); !found {
 			x.buckets[key] = slices.Insert(bucket, at, moved)

@@ -56,18 +56,21 @@ func (v *View) Selecting(kind schema.GroupKind, namespace string, labels map[str
 		return nil
 	}
 	var selecting []*row
-	collect := func(key indexKey) {
-		for _, candidate := range objects.bucket(indexer{field: bySelector}, key) {
+	index := objects.index(indexer{field: bySelector})
+	for _, label := range index.labels {
+		value, labelled := labels[label]
+		if label == "" {
+			value = ""
+		} else if !labelled {
+			continue
+		}
+		for _, candidate := range index.buckets[indexKey{namespace, label, value}] {
 			// A selector of one label has matched by being filed under it.
 			selector := kube.SelectorOf(candidate.object)
-			if key.label != "" && len(selector.MatchLabels) == 1 && len(selector.MatchExpressions) == 0 || kube.Matches(selector, labels) {
+			if label != "" && len(selector.MatchLabels) == 1 && len(selector.MatchExpressions) == 0 || kube.Matches(selector, labels) {
 				selecting = append(selecting, candidate)
 			}
 		}
-	}
-	collect(indexKey{namespace: namespace})
-	for label, value := range labels { // any order
-		collect(indexKey{namespace, label, value})
 	}
 	slices.SortFunc(selecting, compareRows)
 	return objectsOf(selecting)

@@ -61,10 +61,12 @@ func (t *table) clone() *table {
 	return clone
 }
 
-func (t *table) bucket(by indexer, key indexKey) []*row {
+func (t *table) bucket(by indexer, key indexKey) []*row { return t.index(by).buckets[key] }
+
+func (t *table) index(by indexer) *index {
 	for _, index := range t.indexes {
 		if index.indexer == by {
-			return index.buckets[key]
+			return index
 		}
 	}
 	built := &index{indexer: by, buckets: map[indexKey][]*row{}}
@@ -72,7 +74,7 @@ func (t *table) bucket(by indexer, key indexKey) []*row {
 		built.move(each, nil, each.object)
 	}
 	t.indexes = append(t.indexes, built)
-	return built.buckets[key]
+	return built
 }
 
 func compareRows(a, b *row) int {

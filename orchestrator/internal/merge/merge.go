@@ -96,6 +96,10 @@ func apply[T object](ctx context.Context, m *merger, client resource[T], wanted 
 	if !absent && (m.settled(live) || m.createOnly()) {
 		return Result{Live: live}, nil
 	}
+	if !absent && m.futile(live) {
+		m.remember(live, live)
+		return Result{Live: live}, nil
+	}
 	want, err := wanted()
 	if err != nil {
 		return Result{}, err
@@ -120,10 +124,6 @@ func update[T object](ctx context.Context, m *merger, client resource[T], live, 
 	}
 	if len(paths) == 0 {
 		m.remember(live, nil)
-		return Result{Live: live}, nil
-	}
-	if m.futile(live) {
-		m.remember(live, live)
 		return Result{Live: live}, nil
 	}
 	m.explain(describe(paths))
