@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"pgregory.net/rapid"
 
 	"github.com/upsim/upsim/fuzz"
@@ -105,6 +106,24 @@ var _ = Describe("A generated scenario", func() {
 			scenario := fuzz.Scenarios().Example(seed)
 			Expect(run(throughFile(scenario), scenarios.Options{}).TraceDigest).To(Equal(run(scenario, scenarios.Options{}).TraceDigest))
 		}
+	})
+
+	It("promises a Parallel StatefulSet's availability through one rollout, but not through two", func() {
+		const subject = "StatefulSet/apps/prometheus"
+		promised := map[int][]bool{}
+		for seed := 0; len(promised[2]) < 5; seed++ {
+			scenario := fuzz.Scenarios().Example(seed)
+			parallel := slices.ContainsFunc(scenario.Cluster.Objects, func(object *unstructured.Unstructured) bool {
+				policy, _, _ := unstructured.NestedString(object.Object, "spec", "podManagementPolicy")
+				return policy == "Parallel"
+			})
+			if parallel && scenario.Cluster.Nodes == scenarios.LeaveNodes {
+				rollouts := slices.DeleteFunc(scenario.Steps, func(step scenarios.Step) bool { return step.Patch == nil || step.Patch.Object != subject })
+				promised[len(rollouts)] = append(promised[len(rollouts)], scenario.Floors[subject] > 0)
+			}
+		}
+		Expect(promised[1]).To(ContainElement(true))
+		Expect(promised[2]).To(HaveEach(false))
 	})
 })
 

@@ -20,7 +20,9 @@ var _ = Describe("A regression scenario", func() {
 		It("passes: "+filepath.Base(path), func() {
 			scenario, err := scenarios.Load(path)
 			Expect(err).NotTo(HaveOccurred())
-			Expect(scenarios.Run(scenario, scenarios.Options{})).To(Pass())
+			for _, variant := range scenario.VariantNames() {
+				Expect(scenarios.Run(scenario, scenarios.Options{Variant: variant})).To(Pass())
+			}
 		})
 	}
 })

@@ -24,6 +24,7 @@ type plot struct {
 	undo []scenarios.Step
 	// unpromised has the workloads that a step may rightly take down.
 	unpromised []string
+	rolled     []string
 	// forced is set once an override stays for good, so that no update could pass unforced.
 	forced, overriding, edited bool
 	target                     int
@@ -171,9 +172,11 @@ func (p *plot) rollWorkload() {
 		return
 	}
 	// A rollout ignores budgets, so beside a drain it may rightly take one pod too many.
-	if p.topology.Nodes != scenarios.LeaveNodes || w.floor > 2 {
+	// A parallel one may do so beside an earlier rollout too.
+	if p.topology.Nodes != scenarios.LeaveNodes || w.floor > 2 || w.parallel && slices.Contains(p.rolled, w.name) {
 		p.unpromised = append(p.unpromised, w.name)
 	}
+	p.rolled = append(p.rolled, w.name)
 	if p.half() {
 		stale := p.harmlessFault(scenarios.StaleCache)
 		own := watched[slices.IndexFunc(watched, func(each reader) bool { return each.actor == controllerOf[w.kind] })]

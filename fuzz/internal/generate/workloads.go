@@ -16,6 +16,8 @@ type workload struct {
 	objects    []*unstructured.Unstructured
 	// floor is what its budget keeps ready, or 0 if it has none.
 	floor int
+	// parallel is set for a StatefulSet that replaces a pod while a lower one is down.
+	parallel bool
 }
 
 func (w workload) subject() string { return w.kind + "/" + userNamespace + "/" + w.name }
@@ -65,7 +67,7 @@ func (s source) prometheus(t topology) workload {
 	const name = "prometheus"
 	w := workload{kind: "StatefulSet", name: name, floor: 1}
 	spec := with(workloadSpec(name, with(simplePod("prometheus:1"), "affinity", apart(name))), "replicas", int64(2))
-	if s.half() {
+	if w.parallel = s.half(); w.parallel {
 		spec["podManagementPolicy"] = "Parallel"
 	}
 	claim := claimSpec()

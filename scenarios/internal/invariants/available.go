@@ -188,6 +188,10 @@ func rolloutAdvice(w *workload, slow string) (string, []invariant.Edit) {
 		return "The Recreate strategy stops every pod before it starts one: use RollingUpdate, unless two versions must never run together.",
 			patching(w.key, `{"spec":{"strategy":{"type":"RollingUpdate"}}}`)
 	}
+	if set, ok := w.object.(*appsv1.StatefulSet); ok && set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement {
+		return joined(" ", "Rollouts and plain deletes ignore disruption budgets, and a Parallel StatefulSet replaces its highest pod even while "+
+			"a lower one is down: change its template only when all its replicas are ready.", slow), nil
+	}
 	return joined(" ", "Rollouts and plain deletes ignore disruption budgets: lower the rollout's maxUnavailable, "+
 		"and do not roll out while other replicas are away.", slow), nil
 }
