@@ -43,7 +43,7 @@ func (s *statusJudge) waitAsFailure(t *target, failing condition) finding {
 	}
 	for i := range t.tasks {
 		key := t.tasks[i].Key
-		if kindOf(key) != kube.Deployments.GroupKind || !mentions(failing.message, key.Namespace+"/"+key.Name) || blinded {
+		if kindOf(key) != kube.Deployments.GroupKind || blinded || !t.blames(failing.message, key) {
 			continue
 		}
 		at, ever := s.troubled[key]
@@ -52,6 +52,20 @@ func (s *statusJudge) waitAsFailure(t *target, failing condition) finding {
 		}
 	}
 	return f
+}
+
+// blames reports whether a message names an object, and not only a namesake of another kind.
+func (t *target) blames(message string, key sim.Key) bool {
+	name := key.Namespace + "/" + key.Name
+	if !mentions(message, name) {
+		return false
+	}
+	for i := range t.tasks {
+		if other := t.tasks[i].Key; other.Kind != key.Kind && other.Namespace == key.Namespace && other.Name == key.Name {
+			message = regexp.MustCompile(`(?i)\b`+regexp.QuoteMeta(other.Kind)+`\W+`+regexp.QuoteMeta(name)).ReplaceAllString(message, "")
+		}
+	}
+	return mentions(message, name)
 }
 
 // blamesServer reports whether a failure may be that of a read, which leaves no trace.
