@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"context"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,6 +73,11 @@ func (p *pass) checkOperator(t *task) (*status.Problem, error) {
 	if err != nil || t.createOnly {
 		return nil, err
 	}
+	if api.FindCondition(live.Conditions, api.Degraded).Status != metav1.ConditionTrue {
+		t.degradedSince = time.Time{}
+	} else if t.degradedSince.IsZero() {
+		t.degradedSince = p.kernel.Now()
+	}
 	problem := gate.Operator(t.Key.Name, t.wanted, live)
 	switch {
 	case problem == nil:
@@ -82,6 +88,9 @@ func (p *pass) checkOperator(t *task) (*status.Problem, error) {
 	case p.work.passes == 0 && problem.Overdue == status.Failure && mentions(p.work.knownFailure, problem):
 		// The process before this one had already waited out the deadline.
 		t.waitReason, t.waitBegan = problem.Reason, p.kernel.Now().Add(-problem.Deadline)
+	case problem.Reason == gate.OperatorDegraded && t.waitReason != problem.Reason && !t.degradedSince.IsZero():
+		// Being unavailable for a while as well earns an operator no new grace.
+		t.waitReason, t.waitBegan = problem.Reason, t.degradedSince
 	}
 	return p.timed(t, problem), nil
 }
