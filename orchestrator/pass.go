@@ -162,7 +162,7 @@ func (p *pass) recordFailure(cutShort bool) {
 			notes = append(notes, problem.Message())
 		}
 	}
-	if cutShort && len(notes) == 0 {
+	if cutShort {
 		note := "timed out"
 		if p.worker.work != p.work {
 			note = "cancelled"
@@ -170,7 +170,7 @@ func (p *pass) recordFailure(cutShort bool) {
 		if first := p.firstUnstarted(); first >= 0 {
 			note += fmt.Sprintf(" before %s", p.work.tasks[first].Key)
 		}
-		notes = append(notes, note)
+		notes = slices.Insert(notes, 0, note)
 	}
 	if len(notes) > 0 {
 		p.kernel.Because(p.record("PassFailed", strings.Join(notes, "; "), 0))
