@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/upsim/upsim/cluster/internal/apiserver"
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/internal/memory"
@@ -76,6 +78,11 @@ func (c *Cluster) View() kube.View { return c.server.View() }
 // Observe calls observe after every write request, also one that was refused
 // or changed nothing. The store is up to date by then. It must not write or wait.
 func (c *Cluster) Observe(observe func(kube.Exchange)) { c.server.Observe(observe) }
+
+// MutatePods has every new pod pass through mutate before it is validated, as it
+// would through a mutating webhook. mutate returns the pod or a changed copy, and
+// must not write or wait.
+func (c *Cluster) MutatePods(mutate func(*corev1.Pod) *corev1.Pod) { c.server.MutatePods(mutate) }
 
 // Write sends a request as the running actor, and returns the stored object.
 // The kind, namespace and name default to those of the request's object, which

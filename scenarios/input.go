@@ -17,6 +17,7 @@ import (
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/scenarios/internal/defects"
+	"github.com/upsim/upsim/sim"
 )
 
 // firstVersion is that of a cluster which names none.
@@ -30,6 +31,8 @@ type input struct {
 	shared   map[*payload.Release]string
 	objects  []*unstructured.Unstructured
 	snapshot *dump.Dump
+	// unedited has the objects of the snapshot that the scenario changes, as they were.
+	unedited map[sim.Key]kube.Object
 	seams    seams.Seams
 	installs memo[[]kube.Object]
 }
@@ -178,9 +181,10 @@ func (in *input) editSnapshot(edits *editor) error {
 		return nil
 	}
 	edited := *in.snapshot
-	edited.Objects = nil
+	edited.Objects, in.unedited = nil, map[sim.Key]kube.Object{}
 	for _, object := range in.snapshot.Objects {
 		if edits.concerns(object) {
+			in.unedited[kube.KeyOf(object)] = object
 			content, err := convert.Object(object)
 			if err != nil {
 				return err

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/payload"
+	"github.com/upsim/upsim/scenarios/internal/admission"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/internal/openshift"
 	"github.com/upsim/upsim/scenarios/internal/progress"
@@ -74,6 +77,8 @@ type run struct {
 	result  Result
 	// unmodelled has the not-modelled warnings that were given.
 	unmodelled map[string]bool
+	// additions has what admission gives the new pods of a workload from the snapshot.
+	additions map[types.UID]*admission.Additions
 	// err is a mistake in the scenario that showed only once it ran.
 	err error
 }

@@ -56,6 +56,7 @@ func (r *run) importSnapshot() error {
 		}
 	}
 	r.keepBrokenPodsBroken()
+	r.repeatAdmission()
 	r.assessProspects()
 	return nil
 }

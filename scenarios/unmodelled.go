@@ -9,10 +9,13 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/admission"
 	"github.com/upsim/upsim/scenarios/internal/openshift"
 )
 
@@ -40,7 +43,10 @@ var unmodelledKinds = map[schema.GroupKind]string{
 }
 
 var (
-	csiDrivers = schema.GroupKind{Group: kube.StorageClasses.Group, Kind: "CSIDriver"}
+	csiDrivers     = schema.GroupKind{Group: kube.StorageClasses.Group, Kind: "CSIDriver"}
+	runtimeClasses = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+	// nodeSelectorAnnotations give every pod of a namespace a node selector.
+	nodeSelectorAnnotations = []string{"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/node-selector"}
 	// inspectedKinds need an assumption only for some of their objects, as workloads do.
 	inspectedKinds = []schema.GroupKind{kube.Jobs.GroupKind, kube.Pods.GroupKind, kube.Volumes.GroupKind, csiDrivers}
 	// localProvisioner goes by name, since nothing in the API says that a driver's disks stay on their node.
@@ -68,11 +74,32 @@ func (r *run) warnOfUnmodelled() {
 			if spec == nil {
 				continue
 			}
-			for _, assumption := range append(podAssumptions(object, spec), r.startAssumptions(object.GetNamespace(), spec)...) {
+			for _, assumption := range slices.Concat(podAssumptions(object, spec), r.startAssumptions(object.GetNamespace(), spec), r.admissionAssumptions(object, spec)) {
 				warn(subject, assumption)
 			}
 		}
 	}
+}
+
+// admissionAssumptions covers placement that admission would add, where no pod of a dump shows the result.
+func (r *run) admissionAssumptions(object kube.Object, spec *corev1.PodSpec) (assumptions []string) {
+	if kube.TemplateOf(object) == nil {
+		return nil
+	}
+	added := ptr.Deref(r.additions[object.GetUID()], admission.Additions{})
+	if namespace := kube.Namespaces.Get(r.view, "", object.GetNamespace()); namespace != nil {
+		for _, annotation := range nodeSelectorAnnotations {
+			selector, _ := labels.ConvertSelectorToLabelsMap(namespace.Annotations[annotation])
+			if len(selector) > 0 && !selector.AsSelectorPreValidated().Matches(labels.Merge(spec.NodeSelector, added.NodeSelector)) {
+				assumptions = append(assumptions, "its namespace's node selector is not applied: its pods may go to other nodes too")
+			}
+		}
+	}
+	if class, ok := r.view.Get(runtimeClasses, "", ptr.Deref(spec.RuntimeClassName, "")).(*unstructured.Unstructured); ok &&
+		(class.Object["scheduling"] != nil || class.Object["overhead"] != nil) && added.Parts() == nil {
+		assumptions = append(assumptions, "its RuntimeClass's scheduling and overhead are not applied: its pods are placed by their template alone")
+	}
+	return assumptions
 }
 
 // storageAssumption returns "" for an object that needs none.

@@ -18,6 +18,7 @@ func setWith(spec, pod, container string) string {
 var _ = Describe("What the model leaves out", func() {
 	const (
 		settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: shop}, data: {known: ''}}"
+		confined = "{apiVersion: v1, kind: Namespace, metadata: {name: shop, annotations: {openshift.io/node-selector: a=b}}}"
 		claims   = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: own, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]"
 		class    = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: own}, provisioner: %s}"
 		driver   = "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: disk.example.com}, spec: {storageCapacity: %t}}"
@@ -39,6 +40,9 @@ var _ = Describe("What the model leaves out", func() {
 		Entry(nil, "its key b", setWith("", "volumes: [{name: v, configMap: {name: settings, items: [{key: b, path: b}]}}]", "")),
 		Entry(nil, "maxUnavailable", setWith("updateStrategy: {rollingUpdate: {maxUnavailable: 2}}", "", "")),
 		Entry(nil, "node-local", setWith(claims, "", ""), fmt.Sprintf(class, "rancher.io/local-path")),
+		Entry(nil, "namespace's node selector", setWith("", "", ""), confined),
+		Entry(nil, "RuntimeClass", setWith("", "runtimeClassName: vm", ""),
+			"{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: vm}, handler: vm, scheduling: {nodeSelector: {a: b}}}"),
 		Entry(nil, "storage capacity", fmt.Sprintf(driver, true)),
 		Entry(nil, "activeDeadlineSeconds", fmt.Sprintf(job, "activeDeadlineSeconds: 60", "")),
 		Entry(nil, "completion indexes", fmt.Sprintf(job, "", "completionMode: Indexed")),
@@ -51,6 +55,7 @@ var _ = Describe("What the model leaves out", func() {
 		Entry("a short probe delay", setWith("", "", fmt.Sprintf(probe, 10))),
 		Entry("a key that is there", setWith("", "", fmt.Sprintf(variable, "key: known"))),
 		Entry("an optional key", setWith("", "", fmt.Sprintf(variable, "key: a, optional: true"))),
+		Entry("a namespace's node selector that the template has too", setWith("", "nodeSelector: {a: b}", ""), confined),
 		Entry("network disks", setWith(claims, "", ""), fmt.Sprintf(class, "disk.example.com"), fmt.Sprintf(driver, false)),
 	)
 })

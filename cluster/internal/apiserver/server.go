@@ -33,6 +33,7 @@ type Server struct {
 	webhooks  []webhook
 	faults    []*Fault
 	observers []func(kube.Exchange)
+	mutators  []func(*corev1.Pod) *corev1.Pod
 
 	names, uids *rand.Rand
 	// restored is a hash of the UIDs that came with restored objects.
@@ -62,6 +63,11 @@ func (s *Server) View() kube.View { return s.view }
 
 // Observe adds a function to call after each write request.
 func (s *Server) Observe(observe func(kube.Exchange)) { s.observers = append(s.observers, observe) }
+
+// MutatePods adds a step to the admission of new pods.
+func (s *Server) MutatePods(mutate func(*corev1.Pod) *corev1.Pod) {
+	s.mutators = append(s.mutators, mutate)
+}
 
 // Err is the back end's own failure, if it had one.
 func (s *Server) Err() error { return s.failure }
@@ -122,6 +128,12 @@ func (s *Server) decide(request *backend.Request) ([]kube.Change, error) {
 	}
 	if err := s.callWebhooks(request); err != nil {
 		return nil, err
+	}
+	if pod, ok := request.Object.(*corev1.Pod); ok && request.Verb == kube.Create {
+		for _, mutate := range s.mutators {
+			pod = mutate(pod)
+		}
+		request.Object = pod
 	}
 	changes, err := s.ask(request)
 	if err != nil {

@@ -130,7 +130,7 @@ func (p *Panel) outageAdvice(w *workload, s *shortfall, slow string) (string, []
 		if w.key.Kind == kube.DaemonSets.Kind {
 			return "A drain leaves a DaemonSet's pods in place, so reboot fewer of its nodes at once.", nil
 		}
-		return p.rebootAdvice(), nil
+		return p.rebootAdvice(w), nil
 	case nodeLost:
 		if together {
 			return spread, nil
@@ -147,9 +147,12 @@ const (
 		"or set preemptionPolicy to Never on the other's priority class."
 )
 
-func (p *Panel) rebootAdvice() string {
+func (p *Panel) rebootAdvice(w *workload) string {
 	if len(p.in.View.List(kube.Nodes.GroupKind, "")) == 1 {
 		return "A cluster's only node is rebooted without a drain, and all of its pods go down. Add a node, or plan for the outage."
+	}
+	if template := kube.TemplateOf(w.object); template != nil && template.Spec.NodeName != "" {
+		return "The template sets nodeName, so each new pod goes to that node even while it is cordoned: use a node selector that several nodes match."
 	}
 	return "The pod was on the node when it went down. If it came back after the drain, have it tolerate only the taints " +
 		"that it needs, and not node.kubernetes.io/unschedulable."

@@ -130,7 +130,7 @@ func breach(j *judge, w *workload, l loss, budget *policyv1.PodDisruptionBudget,
 		f.warning = true
 		f.advice = "No drain consults a budget for a DaemonSet's pods, so this one protects nothing: limit how many nodes are updated at once."
 	case l.how == rebooted:
-		f.advice = j.rebootAdvice()
+		f.advice = j.rebootAdvice(w)
 	default:
 		f.advice = "The eviction was granted on a budget status that was out of date. Check that the disruption controller keeps up."
 		if j.disturbed(j.now()-staleness, blindingFaults) {

@@ -185,7 +185,7 @@ var remedies = []struct{ said, advice string }{
 	{"anti-affinity", "Required anti-affinity leaves the pod no node: add a node, or make the rule preferred."},
 	{"topology spread", "The spread constraint leaves the pod no node: raise maxSkew, set nodeTaintsPolicy to Honor, or use ScheduleAnyway."},
 	{"free ports", "The pod's host port is taken on every node it may use: add a node, or let a rollout remove an old pod first."},
-	{"were unschedulable", "The only nodes that the pod may use are cordoned: uncordon them, or give it another node."},
+	{"were unschedulable", "Every node is cordoned or does not suit the pod: check its node selector, affinity and tolerations, or give it another node."},
 	{"nodes are available", "No node suits the pod: check its node selector, affinity and tolerations against the nodes."},
 	{"pull", "Correct the image's name, or make it available to the nodes."},
 	{"not found", "Put back the object that the pod needs, or take the reference out of its template."},
