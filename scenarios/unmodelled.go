@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -136,8 +137,8 @@ func podSpecOf(object kube.Object) (subject string, spec *corev1.PodSpec) {
 			return kube.KeyOf(pod).String(), &pod.Spec
 		}
 	}
-	ownedSet := kube.KindOf(object) == kube.ReplicaSets.GroupKind && len(object.GetOwnerReferences()) > 0
-	if template := kube.TemplateOf(object); template != nil && !ownedSet {
+	owner := metav1.GetControllerOfNoCopy(object)
+	if template := kube.TemplateOf(object); template != nil && (owner == nil || owner.Kind != kube.Deployments.Kind) {
 		return kube.KeyOf(object).String(), &template.Spec
 	}
 	return "", nil
@@ -154,6 +155,8 @@ func podAssumptions(object kube.Object, spec *corev1.PodSpec) []string {
 	case *corev1.Pod:
 		assume(openshift.Guard(object), "a guard pod is assumed to come back once its node is uncordoned")
 		assume(openshift.UnknownOwner(object) != nil, "its controller is not run: each of its pods is assumed to come back once its node is uncordoned")
+	case *appsv1.ReplicaSet:
+		assume(metav1.GetControllerOfNoCopy(object) != nil, "its controller is not run: it is assumed to keep its replicas and template")
 	case *appsv1.StatefulSet:
 		rolling := object.Spec.UpdateStrategy.RollingUpdate
 		assume(rolling != nil && rolling.MaxUnavailable != nil && rolling.MaxUnavailable.String() != "1", "maxUnavailable is not simulated: it rolls one pod at a time")
@@ -165,8 +168,17 @@ func podAssumptions(object kube.Object, spec *corev1.PodSpec) []string {
 	assume(spec.ActiveDeadlineSeconds != nil, "a pod's activeDeadlineSeconds is not simulated: its pods run on")
 	assume(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "its scheduler is not simulated: the default one places its pods")
 	assume(len(spec.ResourceClaims) > 0, "dynamic resource claims are not simulated: every node is assumed to satisfy them")
+	assume(len(spec.SchedulingGates) > 0, "what lifts its scheduling gates is not run: its new pods are assumed to wait for ever")
+	assume(slowToStop(spec), "preStop hooks are not run: its pods are assumed to stop after the podStop timing, not their long grace period")
 	assume(len(spec.ReadinessGates) > 0, "readiness gates are not simulated: they are assumed to pass")
 	assume(slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Ephemeral != nil }),
 		"ephemeral volumes are not simulated: every node is assumed to provide them")
 	return assumptions
+}
+
+// slowToStop reports whether a hook could hold a pod, and so a drain, for much longer than a simulated pod takes.
+func slowToStop(spec *corev1.PodSpec) bool {
+	const longGraceSeconds = 300
+	return ptr.Deref(spec.TerminationGracePeriodSeconds, 0) > longGraceSeconds &&
+		slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return c.Lifecycle != nil && c.Lifecycle.PreStop != nil })
 }

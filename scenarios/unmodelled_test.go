@@ -24,6 +24,7 @@ var _ = Describe("What the model leaves out", func() {
 		driver   = "{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: disk.example.com}, spec: {storageCapacity: %t}}"
 		job      = `{apiVersion: batch/v1, kind: Job, metadata: {name: once, namespace: shop},
   spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: c}], %s}}, %s}}`
+		hook     = "lifecycle: {preStop: {exec: {command: [hand-over]}}}"
 		probe    = "readinessProbe: {tcpSocket: {port: 80}, initialDelaySeconds: %d}"
 		variable = "env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, %s}}}]"
 	)
@@ -43,6 +44,11 @@ var _ = Describe("What the model leaves out", func() {
 		Entry(nil, "namespace's node selector", setWith("", "", ""), confined),
 		Entry(nil, "RuntimeClass", setWith("", "runtimeClassName: vm", ""),
 			"{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: vm}, handler: vm, scheduling: {nodeSelector: {a: b}}}"),
+		Entry(nil, "scheduling gates", setWith("", "schedulingGates: [{name: example.com/queue}]", "")),
+		Entry(nil, "preStop", setWith("", "terminationGracePeriodSeconds: 3600", hook)),
+		Entry(nil, "keep its replicas", `{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web, namespace: shop,
+  ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: web, uid: u, controller: true}]},
+  spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: c}]}}}}`),
 		Entry(nil, "storage capacity", fmt.Sprintf(driver, true)),
 		Entry(nil, "activeDeadlineSeconds", fmt.Sprintf(job, "activeDeadlineSeconds: 60", "")),
 		Entry(nil, "completion indexes", fmt.Sprintf(job, "", "completionMode: Indexed")),
@@ -56,6 +62,7 @@ var _ = Describe("What the model leaves out", func() {
 		Entry("a key that is there", setWith("", "", fmt.Sprintf(variable, "key: known"))),
 		Entry("an optional key", setWith("", "", fmt.Sprintf(variable, "key: a, optional: true"))),
 		Entry("a namespace's node selector that the template has too", setWith("", "nodeSelector: {a: b}", ""), confined),
+		Entry("a hook within the usual grace period", setWith("", "", hook)),
 		Entry("network disks", setWith(claims, "", ""), fmt.Sprintf(class, "disk.example.com"), fmt.Sprintf(driver, false)),
 	)
 })
