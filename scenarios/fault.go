@@ -36,6 +36,8 @@ var (
 type faults struct {
 	started []sim.EventID
 	timed   int
+	// delay is the sum of theirs, since all may strike one thing.
+	delay Duration
 }
 
 func (f *faults) healing() bool           { return f.timed > 0 }
@@ -64,18 +66,20 @@ func (r *run) startFault(fault Fault) error {
 		return err
 	}
 	r.faults.started = append(r.faults.started, started)
+	r.faults.delay += fault.Delay
 	if fault.For == 0 && fault.Type != Restart {
 		return nil
 	}
 	r.faults.timed++
 	// What was slowed just before the fault healed is still slow.
-	r.progress.Expect(time.Duration(fault.For + fault.Delay))
+	r.progress.Expect(time.Duration(fault.For + r.faults.delay))
 	r.kernel.NewActor(event.Actor).After(time.Duration(fault.For), func() {
 		event.Verb = faultHealed
 		r.kernel.Because(r.kernel.Record(event))
 		heal()
 		r.faults.started = slices.DeleteFunc(r.faults.started, func(id sim.EventID) bool { return id == started })
 		r.faults.timed--
+		r.faults.delay -= fault.Delay
 		r.progress.Renew()
 		r.changed.Notify()
 	})
