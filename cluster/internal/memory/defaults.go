@@ -242,7 +242,9 @@ func (f *filler) service(spec *corev1.ServiceSpec) {
 	}
 	if spec.Type != corev1.ServiceTypeExternalName {
 		point(f, &spec.InternalTrafficPolicy, corev1.ServiceInternalTrafficPolicyCluster)
-	} else if f.needs(spec.InternalTrafficPolicy != nil) {
+	} else if policy := spec.InternalTrafficPolicy; f.needs(policy != nil &&
+		(*policy == corev1.ServiceInternalTrafficPolicyCluster || *policy == corev1.ServiceInternalTrafficPolicyLocal)) {
+		// The server validates the policy before it drops it.
 		spec.InternalTrafficPolicy = nil
 	}
 	if spec.Type == corev1.ServiceTypeLoadBalancer {

@@ -24,9 +24,14 @@ func (d *decider) evict(r *backend.Request) ([]kube.Change, error) {
 	if !found {
 		return nil, notFound(r)
 	}
-	changes, err := d.spendBudget(r, pod)
+	changes, excused, err := d.spendBudget(r, pod)
 	if err != nil {
 		return nil, err
+	}
+	if wanted := r.DeleteOptions.Preconditions; excused && wanted != nil {
+		// The server asks instead for the version in which it saw the pod unready.
+		own := *r
+		own.DeleteOptions.Preconditions, r = &metav1.Preconditions{UID: wanted.UID}, &own
 	}
 	if err := checkPreconditions(r); err != nil {
 		return nil, err
@@ -49,29 +54,29 @@ func (d *decider) evict(r *backend.Request) ([]kube.Change, error) {
 }
 
 // spendBudget returns the change to the pod's disruption budget, if the
-// eviction needs one, or the budget's refusal.
-func (d *decider) spendBudget(r *backend.Request, pod *corev1.Pod) ([]kube.Change, error) {
+// eviction needs one, or the budget's refusal. A pod may be excused for being unready.
+func (d *decider) spendBudget(r *backend.Request, pod *corev1.Pod) (_ []kube.Change, excused bool, _ error) {
 	if kube.PodFinished(pod) || pod.Status.Phase == corev1.PodPending || pod.DeletionTimestamp != nil {
-		return nil, nil
+		return nil, false, nil
 	}
 	budgets := kube.Budgets.Selecting(d.View, pod.Namespace, pod.Labels)
 	if len(budgets) == 0 {
-		return nil, nil
+		return nil, false, nil
 	}
 	if len(budgets) > 1 {
-		return nil, bareError("This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.")
+		return nil, false, bareError("This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.")
 	}
 	budget := budgets[0]
 	status := &budget.Status
 	if !kube.PodReady(pod) && (ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
 		status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0) {
-		return nil, nil
+		return nil, true, nil
 	}
 	if status.ObservedGeneration < budget.Generation {
-		return nil, overBudget(10, "The disruption budget %s is still being processed by the server.", budget.Name)
+		return nil, false, overBudget(10, "The disruption budget %s is still being processed by the server.", budget.Name)
 	}
 	if status.DisruptionsAllowed <= 0 {
-		return nil, overBudget(0, "The disruption budget %s needs %d healthy pods and has %d currently",
+		return nil, false, overBudget(0, "The disruption budget %s needs %d healthy pods and has %d currently",
 			budget.Name, status.DesiredHealthy, status.CurrentHealthy)
 	}
 	spent := *budget
@@ -84,7 +89,7 @@ func (d *decider) spendBudget(r *backend.Request, pod *corev1.Pod) ([]kube.Chang
 			ObservedGeneration: status.ObservedGeneration, LastTransitionTime: r.Now,
 		})
 	}
-	return []kube.Change{{Kind: kube.Budgets.GroupKind, Old: budget, New: &spent}}, nil
+	return []kube.Change{{Kind: kube.Budgets.GroupKind, Old: budget, New: &spent}}, false, nil
 }
 
 func overBudget(retryAfter int, format string, values ...any) error {

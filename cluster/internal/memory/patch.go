@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/mergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -73,9 +75,29 @@ func patched(r *backend.Request) (content map[string]any, err error) {
 		content = objects.CopyJSON(content).(map[string]any) // the library writes to it
 	}
 	if content, err = strategicpatch.StrategicMergeMapPatch(content, patch, prototype); err != nil {
-		return nil, apierrors.NewBadRequest(err.Error())
+		return nil, strategicRefusal(err)
 	}
 	return content, nil
+}
+
+// strategicRefusal has a status only for the errors that the server knows by name.
+func strategicRefusal(err error) error {
+	among := func(known ...error) bool { return slices.Contains(known, err) }
+	switch {
+	case among(mergepatch.ErrBadJSONDoc, mergepatch.ErrBadPatchFormatForPrimitiveList, mergepatch.ErrBadPatchFormatForRetainKeys,
+		mergepatch.ErrBadPatchFormatForSetElementOrderList, mergepatch.ErrUnsupportedStrategicMergePatchFormat):
+		return apierrors.NewBadRequest(err.Error())
+	case among(mergepatch.ErrNoListOfLists, mergepatch.ErrPatchContentNotMatchRetainKeys):
+		return unprocessable(err)
+	}
+	return bareError(err.Error())
+}
+
+func unprocessable(err error) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid,
+		Message: "the server rejected our request due to an error in our request: " + err.Error(),
+	}}
 }
 
 func applyOperations(content map[string]any, patch []byte) (map[string]any, error) {
@@ -92,10 +114,7 @@ func applyOperations(content map[string]any, patch []byte) (map[string]any, erro
 		err = json.Unmarshal(document, &result)
 	}
 	if err != nil {
-		return nil, &apierrors.StatusError{ErrStatus: metav1.Status{
-			Status: metav1.StatusFailure, Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid,
-			Message: "the server rejected our request due to an error in our request: " + err.Error(),
-		}}
+		return nil, unprocessable(err)
 	}
 	return result, nil
 }

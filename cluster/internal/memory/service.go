@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -82,17 +83,32 @@ func keepAllocations(spec, old *corev1.ServiceSpec) {
 		}
 	}
 	if hasNodePorts(spec) && hasNodePorts(old) {
+		sent := *spec
 		spec.Ports = slices.Clone(spec.Ports)
 		for _, before := range old.Ports {
-			at := slices.IndexFunc(spec.Ports, func(port corev1.ServicePort) bool { return port.Name == before.Name })
-			if at >= 0 && spec.Ports[at].NodePort == 0 && !usesNodePort(spec, before.NodePort) {
-				spec.Ports[at].NodePort = before.NodePort
+			for i, port := range sent.Ports {
+				if port.Name == before.Name && port.NodePort == 0 && !usesNodePort(&sent, before.NodePort) {
+					spec.Ports[i].NodePort = before.NodePort
+				}
 			}
 		}
 	}
 	if hasHealthCheck(spec) && hasHealthCheck(old) {
 		spec.HealthCheckNodePort = cmp.Or(spec.HealthCheckNodePort, old.HealthCheckNodePort)
 	}
+}
+
+// checkNodePortsDiffer is the allocator's refusal of an update, which comes before validation.
+func checkNodePortsDiffer(spec *corev1.ServiceSpec) error {
+	for i, port := range spec.Ports {
+		same := func(other corev1.ServicePort) bool {
+			return other.NodePort == port.NodePort && other.Protocol == port.Protocol
+		}
+		if hasNodePorts(spec) && port.NodePort != 0 && slices.ContainsFunc(spec.Ports[:i], same) {
+			return bareError(fmt.Sprintf("duplicate nodePort: {%s %d}", port.Protocol, port.NodePort))
+		}
+	}
+	return nil
 }
 
 func usesNodePort(spec *corev1.ServiceSpec, number int32) bool {

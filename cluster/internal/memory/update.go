@@ -56,7 +56,7 @@ func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, e
 }
 
 func (d *decider) updateMissing(r *backend.Request) ([]kube.Change, error) {
-	if uid := r.Object.GetUID(); uid != "" && r.Kind != kube.CRDs {
+	if uid := r.Object.GetUID(); uid != "" && r.Served.Is(kinds.CreateOnUpdate) {
 		return nil, uidConflict(r, string(uid), "")
 	}
 	if r.Verb != kube.Update || !r.Served.Is(kinds.CreateOnUpdate) {
@@ -119,6 +119,9 @@ func (d *decider) replaceBody(r *backend.Request, body kube.Object) (next kube.O
 		admitPodUpdate(next, old.(*corev1.Pod))
 	case *corev1.Service:
 		prepareService(next, old.(*corev1.Service))
+		if err := checkNodePortsDiffer(&next.Spec); err != nil {
+			return nil, false, err
+		}
 	case *appsv1.DaemonSet:
 		countTemplates(next, old.(*appsv1.DaemonSet))
 	case *appsv1.StatefulSet:

@@ -100,7 +100,7 @@ func validateMetadata(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
 // strictFinalizers reports whether a kind refuses a finalizer with no domain.
 func strictFinalizers(kind *kinds.Kind) bool {
 	switch kind.Group {
-	case corev1.GroupName, "autoscaling", "networking.k8s.io", "storage.k8s.io":
+	case corev1.GroupName, "autoscaling", "networking.k8s.io", "storage.k8s.io", "flowcontrol.apiserver.k8s.io":
 		return true
 	case policyv1.GroupName, kube.ValidatingWebhooks.Group:
 		return false

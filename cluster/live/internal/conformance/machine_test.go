@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
 	"github.com/upsim/upsim/cluster/kube"
@@ -55,6 +56,7 @@ func (w *workshop) sweep(t *testing.T) {
 			sources = append(sources, w.Metadata, w.podEdits(s))
 		}
 		in := w.newScope()
+		requests += w.tryMissing(s, in)
 		for i, source := range sources {
 			for _, path := range slices.Sorted(maps.Keys(source)) {
 				for _, value := range source[path] {
@@ -64,6 +66,19 @@ func (w *workshop) sweep(t *testing.T) {
 		}
 	}
 	t.Logf("%d requests", requests)
+}
+
+// tryMissing updates objects that are not there, and returns the number of requests.
+func (w *workshop) tryMissing(s subject, in scope) (requests int) {
+	for _, verb := range []kube.Verb{kube.Update, kube.UpdateStatus} {
+		for _, uid := range []types.UID{"", "someone-else"} {
+			missing := in.manifest(s, fmt.Sprint("missing", requests))
+			missing.SetUID(uid)
+			w.try(kube.Request{Verb: verb, Object: missing})
+			requests++
+		}
+	}
+	return requests
 }
 
 // tryEdit returns the number of requests that it has sent.

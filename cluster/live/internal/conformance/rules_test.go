@@ -194,7 +194,9 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 		s.expect(500, about(kube.Evict, second))
 		s.delete(twin, metav1.DeleteOptions{})
 		s.patch(200, kube.PatchStatus, second, `status: {conditions: null}`)
-		s.expect(201, about(kube.Evict, second))
+		stale := about(kube.Evict, second)
+		stale.DeleteOptions = *metav1.NewRVDeletionPrecondition("1")
+		s.expect(201, stale)
 		Expect(s.last.Changes).To(HaveLen(1), "an unready pod costs a healthy budget nothing")
 	})
 
@@ -206,6 +208,18 @@ var _ = DescribeTableSubtree("The API server", Ordered, ContinueOnFailure, func(
 		s.send(422, kube.Update, service, "a", "clusterIP: 10.96.0.9")
 		s.send(422, kube.Create, service, "b", "clusterIP: 10.96.1.1")
 		Expect(s.send(201, kube.Create, service, "b", "clusterIP: 172.30.0.10")).To(HaveField("Spec.ClusterIP", "172.30.0.10"))
+	})
+
+	It("refuses odd Services and patches with the server's own codes", func() {
+		const twoPorts = `{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: NodePort, ports: [{port: 80}, {port: 81}]}}`
+		created := s.send(201, kube.Create, `{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: NodePort, ports: [{port: 80}]}}`)
+		s.send(500, kube.Update, twoPorts)
+		s.send(422, kube.Create, `{apiVersion: v1, kind: Service, metadata: {name: b}, spec: {type: ExternalName, externalName: a.b, internalTrafficPolicy: Other}}`)
+		patch := about(kube.Patch, created)
+		patch.PatchType, patch.Patch = types.StrategicMergePatchType, []byte(`{"spec":{"ports":[{"name":"keyless"}]}}`)
+		s.expect(500, patch)
+		patch.Patch = []byte(`{"spec":{"$retainKeys":"ports"}}`)
+		s.expect(400, patch)
 	})
 
 	It("keeps a namespace until it is finalized, and takes nothing new into it", func() {
