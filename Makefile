@@ -13,6 +13,8 @@ test:
 
 # One workspace holds both modules, so their dependencies are analysed once.
 lint: export GOWORK := $(CURDIR)/.tools/go.work
+# A shared cache would answer with another checkout's paths, which no exclusion matches.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: $(LINT)
 	mkdir -p .tools && rm -f $(GOWORK) && go work init $(CURDIR) $(CURDIR)/$(EXAMPLE)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
