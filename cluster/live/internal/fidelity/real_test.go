@@ -25,10 +25,11 @@ const (
 	// dwell is how long a state in which something waits must last.
 	dwell = 250 * time.Millisecond
 	// silence is how long a state that was not predicted must last. Only a difference
-	// costs it. The scheduler takes up to 30 s to retry a pod that nothing woke.
-	silence = 45 * time.Second
+	// costs it. The scheduler takes up to 30 s to retry a pod that nothing woke, and a
+	// budget counts a pod as disrupted for 2 min if a namesake replaced it unseen.
+	silence = 150 * time.Second
 	// longestStep ends a step that never comes to rest.
-	longestStep = 3 * time.Minute
+	longestStep = 5 * time.Minute
 )
 
 // plane is one real control plane, on which specimens take turns.
