@@ -62,10 +62,10 @@ type task struct {
 	// told is the last problem that the trace has.
 	told string
 	// waitBegan is when its gate began to hold for waitReason, which is empty while it does not.
-	waitBegan time.Time
+	waitBegan  time.Time
+	waitReason string
 	// degradedSince is when an operator was first seen degraded, whatever else held it then.
 	degradedSince time.Time
-	waitReason    string
 }
 
 // prepare applies the filters, and takes over from work on the same release.

@@ -56,10 +56,13 @@ func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, e
 }
 
 func (d *decider) updateMissing(r *backend.Request) ([]kube.Change, error) {
-	if uid := r.Object.GetUID(); uid != "" && r.Served.Is(kinds.CreateOnUpdate) {
+	if !r.Served.Is(kinds.CreateOnUpdate) {
+		return nil, notFound(r)
+	}
+	if uid := r.Object.GetUID(); uid != "" {
 		return nil, uidConflict(r, string(uid), "")
 	}
-	if r.Verb != kube.Update || !r.Served.Is(kinds.CreateOnUpdate) {
+	if r.Verb != kube.Update {
 		return nil, notFound(r)
 	}
 	creation := *r

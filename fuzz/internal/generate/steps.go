@@ -24,7 +24,8 @@ type plot struct {
 	undo []scenarios.Step
 	// unpromised has the workloads that a step may rightly take down.
 	unpromised []string
-	rolled     []string
+	// rolled has the workloads that a step has given a new image.
+	rolled []string
 	// forced is set once an override stays for good, so that no update could pass unforced.
 	forced, overriding, edited bool
 	target                     int
