@@ -13,8 +13,8 @@ type Drain struct {
 	Capacity func(maxUnavailable, unavailable, failing int) int
 	// Evict asks a pod to leave its node.
 	Evict func(context.Context, kubernetes.Interface, *corev1.Pod) error
-	// GiveUp reports whether a node counts as drained after so many failed attempts.
-	GiveUp func(failedAttempts int) bool
+	// Judge is given the error of an attempt at a drain, and returns nil if the node counts as drained.
+	Judge func(error) error
 	// Uncordon changes an updated node so that it takes pods again.
 	Uncordon func(*corev1.Node)
 }

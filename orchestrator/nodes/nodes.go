@@ -17,10 +17,12 @@ import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/upsim/upsim/internal/drain"
 	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/sim"
@@ -75,8 +77,7 @@ type controller struct {
 	kernel *sim.Kernel
 
 	cache
-	// leaving has the drain that waits for each pod.
-	leaving map[sim.Key]*drain
+	drains *drain.Tracker
 
 	refreshTimer, syncTimer *sim.Timer
 	syncAt                  time.Duration
@@ -84,10 +85,13 @@ type controller struct {
 
 // Start runs the pools as the actor, until that is killed.
 func Start(actor *sim.Actor, cluster Cluster, options Options) {
+	options.Seams = seams.Or(options.Seams, seams.Drain{
+		Capacity: capacity, Evict: drain.Evict, Judge: func(err error) error { return err },
+		Uncordon: func(node *corev1.Node) { node.Spec.Unschedulable = false },
+	})
 	c := &controller{
 		Cluster: cluster, Options: options, ctx: context.Background(), actor: actor, kernel: actor.Kernel(),
-		cache:   cache{members: map[string]*member{}, stalePools: true},
-		leaving: map[sim.Key]*drain{},
+		cache: cache{members: map[string]*member{}, stalePools: true},
 	}
 	c.Watcher.Watch(schema.GroupKind{Kind: "Node"}, func(key sim.Key) {
 		c.staleNodes = append(c.staleNodes, key.Name)
@@ -97,11 +101,7 @@ func Start(actor *sim.Actor, cluster Cluster, options Options) {
 		c.stalePools = true
 		c.refreshAfter(0)
 	})
-	c.Watcher.Watch(schema.GroupKind{Kind: "Pod"}, func(key sim.Key) {
-		if d := c.leaving[key]; d != nil {
-			d.podChanged(key)
-		}
-	})
+	c.drains = drain.Track(c.kernel, c.Kubernetes, c.Watcher)
 	c.refreshAfter(0)
 }
 

@@ -6,49 +6,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 )
 
-// podsToEvict lists the pods that must leave the node.
-func (d *drain) podsToEvict() ([]*corev1.Pod, error) {
-	onNode := fields.OneTermEqualSelector("spec.nodeName", d.m.node.Name).String()
-	list, err := d.Kubernetes.CoreV1().Pods(metav1.NamespaceAll).List(d.ctx, metav1.ListOptions{FieldSelector: onNode})
-	if err != nil {
-		return nil, err
-	}
-	var pods []*corev1.Pod
-	for i := range list.Items {
-		stays, err := d.stays(&list.Items[i])
-		if err != nil {
-			return nil, err
-		}
-		if !stays {
-			pods = append(pods, &list.Items[i])
-		}
-	}
-	return pods, nil
-}
-
-func (d *drain) stays(pod *corev1.Pod) (bool, error) {
-	if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; mirror {
-		return true, nil
-	}
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner != nil && owner.Kind == "DaemonSet" && !finished(pod) {
-		_, err := d.Kubernetes.AppsV1().DaemonSets(pod.Namespace).Get(d.ctx, owner.Name, metav1.GetOptions{})
-		if !apierrors.IsNotFound(err) {
-			return true, err
-		}
+func (d *nodeDrain) stays(pod *corev1.Pod) (bool, error) {
+	if stays, err := d.drains.BelongsToNode(pod); stays || err != nil {
+		return stays, err
 	}
 	if d.DrainUntilEmpty || !pod.CreationTimestamp.After(d.cutoff) {
 		return false, nil
 	}
-	return d.returns(pod, owner)
+	return d.returns(pod, metav1.GetControllerOfNoCopy(pod))
 }
 
 // returns reports whether a pod that came after the cordon would come again.
 // Otherwise a scheduler with a stale cache put it there, and it has to leave.
-func (d *drain) returns(pod *corev1.Pod, owner *metav1.OwnerReference) (bool, error) {
+func (d *nodeDrain) returns(pod *corev1.Pod, owner *metav1.OwnerReference) (bool, error) {
 	if owner == nil || slices.ContainsFunc(pod.Spec.Tolerations, toleratesCordon) {
 		return true, nil
 	}
@@ -60,7 +32,7 @@ func (d *drain) returns(pod *corev1.Pod, owner *metav1.OwnerReference) (bool, er
 }
 
 // templateOf returns nil for a kind that it does not know.
-func (d *drain) templateOf(namespace string, owner *metav1.OwnerReference) (*corev1.PodTemplateSpec, error) {
+func (d *nodeDrain) templateOf(namespace string, owner *metav1.OwnerReference) (*corev1.PodTemplateSpec, error) {
 	switch owner.Kind {
 	case "ReplicaSet":
 		set, err := d.Kubernetes.AppsV1().ReplicaSets(namespace).Get(d.ctx, owner.Name, metav1.GetOptions{})
@@ -88,8 +60,4 @@ func toleratesCordon(t corev1.Toleration) bool {
 	return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) &&
 		(t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule) &&
 		(t.Operator == corev1.TolerationOpExists || t.Value == "")
-}
-
-func finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }

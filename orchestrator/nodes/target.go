@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/upsim/upsim/internal/drain"
 	"github.com/upsim/upsim/orchestrator/api"
 )
 
@@ -60,10 +61,7 @@ func (c *controller) choose(p *pool, members []*member) ([]*member, error) {
 		}
 	}
 	limit, err := p.maxUnavailable(len(members))
-	room := capacity(limit, unavailable, failing)
-	if c.Seams.Capacity != nil {
-		room = c.Seams.Capacity(limit, unavailable, failing)
-	}
+	room := c.Seams.Capacity(limit, unavailable, failing)
 	if err != nil || room <= 0 {
 		return nil, err
 	}
@@ -88,7 +86,7 @@ func (c *controller) spareOperator(candidates []*member) ([]*member, error) {
 		return nil, err
 	}
 	others := slices.DeleteFunc(slices.Clone(candidates), func(m *member) bool {
-		return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == m.node.Name && !finished(&pod) })
+		return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Spec.NodeName == m.node.Name && !drain.Finished(&pod) })
 	})
 	if len(others) == 0 {
 		return candidates, nil

@@ -25,7 +25,7 @@ type update struct {
 	// the current step does.
 	targeted, cause sim.EventID
 	// drain is nil until the node is seen cordoned, and again if that is undone.
-	drain *drain
+	drain *nodeDrain
 	// inherited is set while a reboot that an earlier life asked for may be under way.
 	inherited bool
 	// released is set once the machine has been told to reboot or to go.
@@ -142,10 +142,8 @@ func (u *update) release(note string, handOver func(node string), annotate func(
 func (u *update) finish() {
 	u.save(u.m, "updated: uncordon", func(node *corev1.Node) {
 		u.markDone(node)
-		if u.Seams.Uncordon != nil {
+		if !u.alone() || u.m.node.Annotations[drainStarted] != "" {
 			u.Seams.Uncordon(node)
-		} else if !u.alone() || u.m.node.Annotations[drainStarted] != "" {
-			node.Spec.Unschedulable = false
 		}
 	})
 }

@@ -37,6 +37,6 @@ var _ = register(
 	Defect{
 		Name:    "reboot-after-drain-timeout",
 		Summary: "A drain attempt that times out counts as done, and the node reboots under its remaining pods.",
-		Install: func(s *seams.Seams) { s.Drain.GiveUp = func(failedAttempts int) bool { return failedAttempts > 0 } },
+		Install: func(s *seams.Seams) { s.Drain.Judge = func(error) error { return nil } },
 	},
 )
