@@ -19,6 +19,7 @@ import (
 // and capabilities count. A manifest that fails does not stop the others, and the
 // error names each. Of the options only Seams is used, and no Watcher is needed.
 func Apply(cluster Cluster, release *payload.Release, options Options) (changed bool, err error) {
+	options = options.withDefaults()
 	version := versionRecord{client: cluster.Dynamic.Resource(api.ClusterVersions)}
 	if err := version.refresh(); err != nil {
 		return false, fmt.Errorf("reading the ClusterVersion: %w", err)

@@ -44,7 +44,7 @@ type controller struct {
 }
 
 func newController(p *process, w *worker) *controller {
-	c := &controller{process: p, worker: w, due: true}
+	c := &controller{process: p, worker: w, due: true, request: request{judge: p.options.Seams.Sync.NewJudge()}}
 	c.version.client = p.cluster.Dynamic.Resource(api.ClusterVersions)
 	c.surroundings = surroundings{
 		cluster: p.cluster, unread: []sim.Key{gatesKey, acksKey}, operatorMoved: w.hurry,

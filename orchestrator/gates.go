@@ -52,12 +52,8 @@ func (p *pass) applyObject(t *task) (*status.Problem, error) {
 
 func (p *pass) checkWorkload(t *task, live runtime.Object) *status.Problem {
 	if deployment, ok := live.(*appsv1.Deployment); ok && (p.work.mode != initializing || p.work.release.Plain) {
-		if p.seams.DeploymentGate != nil && p.work.mode == updating {
-			if err := p.seams.DeploymentGate(deployment); err != nil {
-				return &status.Problem{Reason: "WorkloadNotAvailable", Subject: t.Key.String(), Detail: err.Error()}
-			}
-		}
-		if problem := gate.Deployment(deployment); problem != nil {
+		trouble := p.seams.DeploymentGate(deployment, p.work.mode == updating, gate.DeploymentTrouble(deployment))
+		if problem := gate.Deployment(deployment, trouble); problem != nil {
 			return problem
 		}
 	}
@@ -138,19 +134,17 @@ func (p *pass) readOperator(t *task) (*api.ClusterOperatorStatus, error) {
 // timed runs a task's timer, and returns its problem as it stands after that long.
 func (p *pass) timed(t *task, problem *status.Problem) *status.Problem {
 	now := p.kernel.Now()
-	if t.wanted != nil && p.worker.firstReached[t.Key.Name].IsZero() {
-		p.worker.firstReached[t.Key.Name] = now
-	}
 	if problem == nil {
 		t.waitReason = ""
-		return nil
-	}
-	if t.waitReason != problem.Reason {
+	} else if t.waitReason != problem.Reason {
 		t.waitReason, t.waitBegan = problem.Reason, now
 	}
 	since := t.waitBegan
-	if t.wanted != nil && p.seams.WaitingSince != nil {
-		since = p.seams.WaitingSince(p.worker.firstReached[t.Key.Name], since)
+	if t.wanted != nil {
+		since = p.worker.gateTimer(t.Key.Name, now, since)
+	}
+	if problem == nil {
+		return nil
 	}
 	return new(problem.After(now.Sub(since)))
 }

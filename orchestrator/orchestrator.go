@@ -54,7 +54,7 @@ type Options struct {
 // Start runs one process of the orchestrator as the actor, until that is killed.
 // To restart it, call Start again with a new actor and its own clients.
 func Start(actor *sim.Actor, cluster Cluster, options Options) {
-	p := &process{actor: actor, kernel: actor.Kernel(), cluster: cluster, options: options}
+	p := &process{actor: actor, kernel: actor.Kernel(), cluster: cluster, options: options.withDefaults()}
 	w := newWorker(p)
 	c := newController(p, w)
 	cluster.Watcher.Watch(schema.GroupKind{}, func(key sim.Key) {

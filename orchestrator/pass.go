@@ -70,17 +70,14 @@ func (p *pass) run() passResult {
 	p.startEvent = p.record("PassStarted", string(p.work.mode)+" "+p.work.release.Version, p.work.cause)
 	p.kernel.Because(p.startEvent)
 	deadline := p.actor.After(timeout, p.cancel)
-	for p.dispatch(); !p.over(); p.dispatch() {
+	for p.dispatch(); !p.seams.PassIsOver(p.cancelled, p.running, len(p.queue)); p.dispatch() {
 		p.nodeEnded.Wait(p.kernel, sim.Forever)
 	}
 	deadline.Stop()
 	p.kernel.Because(p.startEvent)
 
 	cutShort := p.cancelled && p.finished < len(p.nodes)
-	succeeded := p.problems == 0 && !cutShort
-	if p.seams.PassSucceeded != nil {
-		succeeded = p.seams.PassSucceeded(p.problems, cutShort)
-	}
+	succeeded := p.seams.PassSucceeded(p.problems, cutShort)
 	for i := range p.work.tasks {
 		// A pass that ran out of time says nothing of the tasks it did not come to.
 		if !p.reached[i] && !cutShort {
@@ -91,13 +88,6 @@ func (p *pass) run() passResult {
 		p.recordFailure(cutShort)
 	}
 	return passResult{succeeded: succeeded, wrote: p.wrote}
-}
-
-func (p *pass) over() bool {
-	if p.cancelled && p.seams.PassIsOver != nil {
-		return p.seams.PassIsOver(p.running, len(p.queue))
-	}
-	return p.running == 0
 }
 
 // dispatch starts ready nodes while there are workers for them.
@@ -185,9 +175,10 @@ func (p *pass) firstUnstarted() int {
 			unstarted = append(unstarted, p.nodes[n].tasks)
 		}
 	}
-	if p.seams.FirstTask != nil {
-		return p.seams.FirstTask(unstarted)
-	}
+	return p.seams.FirstTask(unstarted)
+}
+
+func firstTask(unstarted [][]int) int {
 	for _, tasks := range unstarted {
 		if len(tasks) > 0 {
 			return tasks[0]

@@ -16,8 +16,9 @@ func Refusals(cv *api.ClusterVersion, operators []*api.ClusterOperator, target s
 		return nil
 	}
 	objections := precondition.WithInherited(cv, precondition.Objections(cv, precondition.Cluster{Operators: operators}))
+	options := Options{}.withDefaults()
 	var refusals []string
-	for _, finding := range precondition.Check(cv, objections, target, precondition.Options{}) {
+	for _, finding := range precondition.Check(cv, objections, target, precondition.Options{Seams: &options.Seams.Sync}) {
 		if !finding.Blocks {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/internal/precondition"
 	"github.com/upsim/upsim/orchestrator/internal/status"
@@ -25,9 +26,8 @@ type request struct {
 	update    api.Update
 	cause     sim.EventID
 	fetchedAt time.Duration
-	// refused is the last update that the preconditions refused, and refusal why.
-	refused api.Update
-	refusal string
+	// judge lasts as long as the process.
+	judge seams.Judge
 	// told is the last refusal of this request that the trace has.
 	told string
 
@@ -95,7 +95,6 @@ func (c *controller) judge(editor *status.Editor, objections []precondition.Obje
 			c.kernel.Because(c.record("UpdateRefused", cause, r.cause))
 		}
 	}
-	judgeAgain := c.options.Seams.Sync.JudgeAgain
 	release := c.find(r.update)
 	switch {
 	case status.Installing(&editor.Status) && c.inForce() != nil:
@@ -106,22 +105,27 @@ func (c *controller) judge(editor *status.Editor, objections []precondition.Obje
 		refuse("RetrievePayload", "Retrieving payload failed", "there is no such release")
 	case r.update.Version != "" && r.update.Version != release.Version:
 		refuse("VerifyPayloadVersion", "Verifying payload failed", fmt.Sprintf("the image holds version %q", release.Version))
-	case judgeAgain != nil && !judgeAgain(r.refused, r.update):
-		refuse("PreconditionChecks", "Preconditions failed for payload loaded", r.refusal)
-	case unread != nil:
-		pending("PreconditionChecks", fmt.Sprintf("Still retrying to read what the preconditions need for payload %s: %v", about, unread))
 	default:
-		cv := &api.ClusterVersion{Spec: c.version.cv.Spec, Status: editor.Status}
-		options := precondition.Options{OverridesWarnOnPatch: c.options.OverridesWarnOnPatch, AnyVersion: release.Plain, Seams: c.options.Seams.Sync}
-		accepted, message := precondition.Verdict(precondition.Check(cv, objections, release.Version, options), r.update.Force)
-		if accepted {
+		refusal := r.judge(r.update, func() string {
+			if unread != nil {
+				pending("PreconditionChecks", fmt.Sprintf("Still retrying to read what the preconditions need for payload %s: %v", about, unread))
+				return ""
+			}
+			cv := &api.ClusterVersion{Spec: c.version.cv.Spec, Status: editor.Status}
+			options := precondition.Options{AnyVersion: release.Plain, Seams: &c.options.Seams.Sync}
+			accepted, message := precondition.Verdict(precondition.Check(cv, objections, release.Version, options), r.update.Force)
+			if !accepted {
+				return message
+			}
 			pending("RetrievePayload", "Retrieving and verifying payload "+about)
-			return release, message
+			target, risks = release, message
+			return ""
+		})
+		if refusal != "" {
+			refuse("PreconditionChecks", "Preconditions failed for payload loaded", refusal)
 		}
-		r.refused, r.refusal = r.update, message
-		refuse("PreconditionChecks", "Preconditions failed for payload loaded", message)
 	}
-	return nil, ""
+	return target, risks
 }
 
 // find returns the release that an update names, or nil if it cannot be had.

@@ -26,13 +26,9 @@ func (w *work) currentSchedule(keepsOrder func(updating bool) bool) *schedule {
 	if s := w.schedule; s != nil && s.mode == w.mode && (w.mode != reconciling || s.attempt == w.attempt) {
 		return s
 	}
-	ordered := w.mode == updating
-	if keepsOrder != nil {
-		ordered = keepsOrder(ordered)
-	}
 	w.schedule = &schedule{mode: w.mode, attempt: w.attempt}
 	switch manifests := w.release.Manifests; {
-	case ordered:
+	case keepsOrder(w.mode == updating):
 		w.schedule.fill(graph.Updating(manifests))
 	case w.mode == reconciling:
 		w.schedule.fill(graph.Reconciling(manifests, w.attempt))

@@ -29,7 +29,7 @@ func (p *pass) takesTime(i int) bool {
 		return p.work.mode == updating && !t.deleted
 	}
 	known := p.worker.memory.recall(t.Manifest)
-	return known == nil || t.wanted != nil && (p.work.mode == reconciling && !known.merged || p.seams.LooksAgain != nil)
+	return known == nil || t.wanted != nil && p.seams.AsksOperator(p.work.mode == reconciling && !known.merged)
 }
 
 // runTask does a task, and reports whether its node may go on.
@@ -42,36 +42,59 @@ func (p *pass) runTask(i int) bool {
 	if p.work.mode == initializing {
 		delays = installBackoff
 	}
+	result := held
+	look := func() bool {
+		result = p.attempt(i, &delays)
+		return result == held
+	}
+	if t.wanted != nil && p.work.mode == updating {
+		p.seams.AwaitOperator(look, p.sleep)
+	} else {
+		look()
+	}
+	if result == held {
+		p.problems++
+		// A plain workload may need a later manifest, so it holds the release and not the node.
+		return p.work.release.Plain
+	}
+	return result == passed
+}
+
+// outcome is how an attempt at a task ended.
+type outcome int
+
+const (
+	passed outcome = iota
+	// held means that a gate holds the task, and stopped that it failed or that the pass is cancelled.
+	held
+	stopped
+)
+
+// attempt tries a task until it gets no error, and uses up one of the delays for each.
+func (p *pass) attempt(i int, delays *[]time.Duration) outcome {
+	t := &p.work.tasks[i]
 	for {
 		problem, err := p.try(i)
 		switch {
 		case p.cancelled:
-			return false
+			return stopped
 		case err != nil:
-			if p.sleep(delays[0]) && len(delays) > 1 {
-				delays = delays[1:]
+			if p.sleep((*delays)[0]) && len(*delays) > 1 {
+				*delays = (*delays)[1:]
 				continue
 			}
 			p.kernel.Because(p.causeOf(t, false))
 			p.conclude(i, new(status.TaskError(t.Key, i+1, len(p.work.tasks), err)))
 			p.problems++
-			return false
+			return stopped
 		}
 		p.conclude(i, problem)
 		// An install goes on past a degraded operator, and only reports it.
 		if problem == nil || p.work.mode == initializing && problem.Reason == gate.OperatorDegraded {
 			p.count()
-			return true
+			return passed
 		}
-		if t.wanted != nil && p.seams.LooksAgain != nil {
-			if delay, again := p.seams.LooksAgain(); again && p.work.mode == updating {
-				p.sleep(delay)
-				continue
-			}
-		}
-		p.problems++
-		// A plain workload may need a later manifest, so it holds the release and not the node.
-		return p.work.release.Plain
+		return held
 	}
 }
 

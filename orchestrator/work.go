@@ -89,11 +89,7 @@ func (w *work) prepare(previous *work, seams *seams.Sync) {
 			continue
 		}
 		t.wanted = new(operatorStatus(m.Object))
-		preCreates := !overridden
-		if seams.PreCreates != nil {
-			preCreates = seams.PreCreates(overridden)
-		}
-		t.preCreated = included && preCreates && !t.deletes && t.invalid == nil
+		t.preCreated = included && seams.PreCreates(overridden) && !t.deletes && t.invalid == nil
 	}
 	w.report = w.snapshot()
 }

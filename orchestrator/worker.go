@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/internal/merge"
 	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/sim"
@@ -22,11 +23,10 @@ const (
 // worker makes passes over the release in force.
 type worker struct {
 	*process
-	period time.Duration
-	memory memory
-	proxy  merge.Proxy
-	// firstReached is when the process first came to each operator's gate.
-	firstReached map[string]time.Time
+	period    time.Duration
+	memory    memory
+	proxy     merge.Proxy
+	gateTimer seams.GateTimer
 
 	// work is nil while there is nothing to apply, and pass between passes.
 	work *work
@@ -45,7 +45,7 @@ type worker struct {
 }
 
 func newWorker(p *process) *worker {
-	return &worker{process: p, period: periods.Draw(p.actor.Rand()), memory: newMemory(), firstReached: map[string]time.Time{}}
+	return &worker{process: p, period: periods.Draw(p.actor.Rand()), memory: newMemory(), gateTimer: p.options.Seams.Sync.NewGateTimer()}
 }
 
 // assign cancels the running pass and has the worker start on next, which may be nil.

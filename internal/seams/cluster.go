@@ -15,7 +15,6 @@ type Cluster struct {
 	// the revision that has it will do. If not, the name counts as a hash
 	// collision. holdsTemplate reads that revision from the server.
 	ReuseRevision func(holdsTemplate func() (bool, error)) (bool, error)
-	// ResyncStatefulSets says how soon a set is synced again without a reason.
-	// The reference never does that.
-	ResyncStatefulSets func() time.Duration
+	// Resync is called at each sync of a StatefulSet, and may ask for another.
+	Resync func(again func(after time.Duration))
 }

@@ -48,11 +48,7 @@ func (f Filter) Includes(m *payload.Manifest) bool {
 }
 
 // Overridden reports whether the first override that matches is unmanaged.
-// If matches is nil, it compares group, kind, name and any namespace.
 func (f Filter) Overridden(key sim.Key, matches func(api.Override, sim.Key) bool) bool {
-	if matches == nil {
-		matches = overrideMatches
-	}
 	for _, override := range f.Overrides {
 		if matches(override, key) {
 			return override.Unmanaged
@@ -61,7 +57,8 @@ func (f Filter) Overridden(key sim.Key, matches func(api.Override, sim.Key) bool
 	return false
 }
 
-func overrideMatches(override api.Override, key sim.Key) bool {
+// OverrideMatches compares group, kind, name and any namespace.
+func OverrideMatches(override api.Override, key sim.Key) bool {
 	// OpenShift's documentation long showed an API version in place of the group.
 	group, _, _ := strings.Cut(override.Group, "/")
 	if group == "v1" {

@@ -28,6 +28,8 @@ func TestOperator(t *testing.T) {
 	g.Expect(Operator("a", want, live)).To(BeNil())
 }
 
+func gateOf(d *appsv1.Deployment) *status.Problem { return Deployment(d, DeploymentTrouble(d)) }
+
 func TestDeployment(t *testing.T) {
 	g := NewWithT(t)
 	with := func(conditions ...appsv1.DeploymentCondition) *appsv1.Deployment {
@@ -35,14 +37,14 @@ func TestDeployment(t *testing.T) {
 	}
 	unavailable := appsv1.DeploymentCondition{Type: "Available", Status: "False"}
 	late := appsv1.DeploymentCondition{Type: "Progressing", Status: "False", Reason: "ProgressDeadlineExceeded"}
-	g.Expect(Deployment(with(unavailable))).To(BeNil())
-	g.Expect(Deployment(with(late)).Reason).To(Equal("WorkloadNotProgressing"))
-	g.Expect(Deployment(with(late, unavailable)).Reason).To(Equal("WorkloadNotAvailable"))
-	g.Expect(Deployment(with(appsv1.DeploymentCondition{Type: "ReplicaFailure", Status: "True"})).Detail).To(ContainSubstring("cannot create pods"))
+	g.Expect(gateOf(with(unavailable))).To(BeNil())
+	g.Expect(gateOf(with(late)).Reason).To(Equal("WorkloadNotProgressing"))
+	g.Expect(gateOf(with(late, unavailable)).Reason).To(Equal("WorkloadNotAvailable"))
+	g.Expect(gateOf(with(appsv1.DeploymentCondition{Type: "ReplicaFailure", Status: "True"})).Detail).To(ContainSubstring("cannot create pods"))
 
 	mended := with(late)
 	mended.Generation = 1
-	g.Expect(Deployment(mended).Severity).To(Equal(status.Wait))
+	g.Expect(gateOf(mended).Severity).To(Equal(status.Wait))
 }
 
 func TestHealth(t *testing.T) {

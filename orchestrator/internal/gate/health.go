@@ -10,11 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/internal/status"
 )
 
-// Deployment fails a Deployment that is in trouble. An unfinished rollout passes.
-func Deployment(deployment *appsv1.Deployment) *status.Problem {
+// DeploymentTrouble reads a Deployment's conditions. An unfinished rollout is no trouble.
+func DeploymentTrouble(deployment *appsv1.Deployment) seams.Trouble {
 	var available, progressing, replicaFailure appsv1.DeploymentCondition
 	for _, condition := range deployment.Status.Conditions {
 		switch condition.Type {
@@ -38,14 +39,24 @@ func Deployment(deployment *appsv1.Deployment) *status.Problem {
 	case progressing.Status == corev1.ConditionFalse && progressing.Reason == "ProgressDeadlineExceeded":
 		trouble = fmt.Sprintf("is not progressing: %s: %s", progressing.Reason, progressing.Message)
 	default:
-		return nil
+		return seams.Trouble{}
 	}
 	if deployment.Status.ObservedGeneration < deployment.Generation {
 		// The conditions are about an earlier spec, which this one may have mended.
+		reason = RollingOut
+	}
+	return seams.Trouble{Reason: reason, Detail: subjectOf("Deployment", deployment) + " " + trouble}
+}
+
+// Deployment fails a Deployment that is in trouble.
+func Deployment(deployment *appsv1.Deployment, trouble seams.Trouble) *status.Problem {
+	switch trouble.Reason {
+	case "":
+		return nil
+	case RollingOut:
 		return rollingOut("Deployment", deployment)
 	}
-	subject := subjectOf("Deployment", deployment)
-	return &status.Problem{Reason: reason, Subject: subject, Detail: subject + " " + trouble}
+	return &status.Problem{Reason: trouble.Reason, Subject: subjectOf("Deployment", deployment), Detail: trouble.Detail}
 }
 
 // Health checks a DaemonSet, a Job or a CRD. Its error is worth another try.

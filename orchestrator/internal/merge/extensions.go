@@ -46,7 +46,7 @@ func (m *merger) crd(live, wanted *unstructured.Unstructured) {
 	if injectsCABundle(live) && lookUp(wanted.Object, path[:len(path)-1]...) != nil {
 		liveBundle, _ := lookUp(live.Object, path...).(string)
 		wantedBundle, _ := lookUp(wanted.Object, path...).(string)
-		if bundle := ruleOr(m.Seams.InjectedCABundle, keep)(liveBundle, wantedBundle); bundle != "" {
+		if bundle := m.Seams.InjectedCABundle(liveBundle, wantedBundle); bundle != "" {
 			put(wanted.Object, bundle, path...)
 		}
 	}

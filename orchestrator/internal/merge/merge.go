@@ -38,11 +38,12 @@ type Clients struct {
 	Mapper     meta.RESTMapper
 }
 
-// Options configures [Apply]. The zero value works.
+// Options configures [Apply].
 type Options struct {
 	// Owner is given to a manifest that has no owner of another kind.
 	Owner *metav1.OwnerReference
 	Proxy Proxy
+	// Seams is what [Rules] returned.
 	Seams seams.Merge
 	// Explain, if set, is told just before each write what made it necessary.
 	// It gets the paths of fields and never their values, which may be secret.
@@ -132,7 +133,7 @@ func update[T object](ctx context.Context, m *merger, client resource[T], live, 
 		return Result{}, err
 	}
 	changed := written.GetResourceVersion() != live.GetResourceVersion()
-	if !changed && (m.Seams.Repeat == nil || !slices.ContainsFunc(paths, m.Seams.Repeat)) {
+	if !changed && !slices.ContainsFunc(paths, m.Seams.Repeat) {
 		m.remember(live, live)
 	}
 	return Result{Live: written, Wrote: true, Changed: changed}, nil

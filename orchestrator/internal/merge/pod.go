@@ -32,11 +32,8 @@ func (m *merger) template(liveTemplate, wantedTemplate *corev1.PodTemplateSpec) 
 	live.NodeSelector = addKeys(live.NodeSelector, wanted.NodeSelector)
 	live.SecurityContext = podSecurity(live.SecurityContext, wanted.SecurityContext)
 
-	merge, modified := tolerations, false
-	if m.Seams.Tolerations != nil {
-		merge = m.Seams.Tolerations
-	}
-	if live.Tolerations, modified = merge(live.Tolerations, wanted.Tolerations); modified {
+	var modified bool
+	if live.Tolerations, modified = m.Seams.Tolerations(live.Tolerations, wanted.Tolerations); modified {
 		m.touched = append(m.touched, m.templatePath()+".spec.tolerations")
 	}
 }
@@ -69,19 +66,17 @@ func (m *merger) container(live, wanted corev1.Container) corev1.Container {
 	live.Args = wanted.Args
 	live.Resources.Limits = wanted.Resources.Limits
 	live.Resources.Requests = wanted.Resources.Requests
-	live.Env = ruleOr(m.Seams.Env, overwrite)(live.Env, wanted.Env)
-	live.EnvFrom = ruleOr(m.Seams.EnvFrom, overwrite)(live.EnvFrom, wanted.EnvFrom)
+	live.Env = m.Seams.Env(live.Env, wanted.Env)
+	live.EnvFrom = m.Seams.EnvFrom(live.EnvFrom, wanted.EnvFrom)
 	live.Ports = keyed(live.Ports, wanted.Ports, containerPortKey, m.Seams.DropContainerPorts, overwrite)
-	live.VolumeMounts = ruleOr(m.Seams.Mounts, m.mounts)(live.VolumeMounts, wanted.VolumeMounts)
+	live.VolumeMounts = m.Seams.Mounts(live.VolumeMounts, wanted.VolumeMounts)
 	live.LivenessProbe = m.probe(live.LivenessProbe, wanted.LivenessProbe)
 	live.ReadinessProbe = m.probe(live.ReadinessProbe, wanted.ReadinessProbe)
 	live.SecurityContext = containerSecurity(live.SecurityContext, wanted.SecurityContext)
 	return live
 }
 
-func (m *merger) mounts(live, wanted []corev1.VolumeMount) []corev1.VolumeMount {
-	return keyed(live, wanted, func(mount corev1.VolumeMount) string { return mount.MountPath }, m.Seams.DropMounts, overwrite)
-}
+func mountPath(mount corev1.VolumeMount) string { return mount.MountPath }
 
 // portKey is a port's name or, if it has none, its number and protocol.
 type portKey struct {
@@ -103,9 +98,9 @@ func containerPortKey(port corev1.ContainerPort) portKey {
 
 func (m *merger) probe(live, wanted *corev1.Probe) *corev1.Probe {
 	if live == nil || wanted == nil {
-		return ruleOr(m.Seams.LoneProbe, overwrite)(live, wanted)
+		return m.Seams.LoneProbe(live, wanted)
 	}
-	return new(ruleOr(m.Seams.Probe, handlerAndTimings)(*live, *wanted))
+	return new(m.Seams.Probe(*live, *wanted))
 }
 
 func handlerAndTimings(live, wanted corev1.Probe) corev1.Probe {

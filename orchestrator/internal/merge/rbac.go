@@ -1,10 +1,6 @@
 package merge
 
-import (
-	"cmp"
-
-	rbacv1 "k8s.io/api/rbac/v1"
-)
+import rbacv1 "k8s.io/api/rbac/v1"
 
 func role(live, wanted *rbacv1.Role) { live.Rules = wanted.Rules }
 
@@ -13,7 +9,7 @@ func (m *merger) clusterRole(live, wanted *rbacv1.ClusterRole) {
 	if wanted.AggregationRule == nil {
 		live.Rules = wanted.Rules
 	} else {
-		live.Rules = ruleOr(m.Seams.AggregatedRules, keep)(live.Rules, wanted.Rules)
+		live.Rules = m.Seams.AggregatedRules(live.Rules, wanted.Rules)
 	}
 }
 
@@ -26,10 +22,6 @@ func (m *merger) clusterRoleBinding(live, wanted *rbacv1.ClusterRoleBinding) {
 }
 
 func (m *merger) roleRef(ref rbacv1.RoleRef) rbacv1.RoleRef {
-	if m.Seams.RoleRefGroup != nil {
-		ref.APIGroup = m.Seams.RoleRefGroup(ref)
-	} else {
-		ref.APIGroup = cmp.Or(ref.APIGroup, rbacv1.GroupName)
-	}
+	ref.APIGroup = m.Seams.RoleRefGroup(ref)
 	return ref
 }

@@ -57,14 +57,6 @@ func overwrite[T any](_, wanted T) T { return wanted }
 // keep is the rule of a field that someone else fills.
 func keep[T any](live, _ T) T { return live }
 
-// ruleOr returns the seam, or the reference if there is none.
-func ruleOr[T any](seam, reference seams.Rule[T]) seams.Rule[T] {
-	if seam != nil {
-		return seam
-	}
-	return reference
-}
-
 // keyed merges a list by key: unlisted entries go, new ones are appended, and
 // the live order stays. Entries that share a key are paired off in order.
 func keyed[T any, K comparable](live, wanted []T, key func(T) K, drop seams.Drop[T], merge seams.Rule[T]) []T {
@@ -72,9 +64,6 @@ func keyed[T any, K comparable](live, wanted []T, key func(T) K, drop seams.Drop
 	for i, entry := range wanted {
 		k := key(entry)
 		listed[k], waiting[k] = true, append(waiting[k], i)
-	}
-	if drop == nil {
-		drop = slices.DeleteFunc[[]T]
 	}
 	merged := make([]T, 0, len(wanted))
 	paired := make([]bool, len(wanted))

@@ -18,6 +18,7 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/internal/manifest"
+	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/internal/merge"
 	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/sim"
@@ -43,7 +44,7 @@ func newBench() *bench {
 	DeferCleanup(c.Close)
 	connection := c.Connect(kernel.NewActor("merger"))
 	b := &bench{cluster: c, clients: merge.Clients{Kubernetes: connection.Kubernetes, Dynamic: connection.Dynamic, Mapper: connection.Mapper}}
-	b.options = merge.Options{Futile: &merge.Memory{}, Explain: func(note string) { b.notes = append(b.notes, note) }}
+	b.options = merge.Options{Seams: merge.Rules(seams.Merge{}), Futile: &merge.Memory{}, Explain: func(note string) { b.notes = append(b.notes, note) }}
 	return b
 }
 

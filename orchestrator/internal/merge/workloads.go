@@ -11,8 +11,8 @@ import (
 func (m *merger) deployment(liveObject, wantedObject *appsv1.Deployment) {
 	live, wanted := &liveObject.Spec, &wantedObject.Spec
 	defaultStrategy(&wanted.Strategy)
-	live.Replicas = ruleOr(m.Seams.Replicas, replicas)(live.Replicas, wanted.Replicas)
-	live.Strategy = ruleOr(m.Seams.Strategy, overwrite)(live.Strategy, wanted.Strategy)
+	live.Replicas = m.Seams.Replicas(live.Replicas, wanted.Replicas)
+	live.Strategy = m.Seams.Strategy(live.Strategy, wanted.Strategy)
 	live.Selector = wanted.Selector
 	live.Paused = wanted.Paused
 	live.MinReadySeconds = wanted.MinReadySeconds

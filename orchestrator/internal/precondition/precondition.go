@@ -35,18 +35,16 @@ func (f Finding) String() string {
 	return fmt.Sprintf("Precondition %q failed because of %q: %s", f.Precondition, reason, message)
 }
 
-// Options adjusts [Check]. The zero value works.
+// Options adjusts [Check].
 type Options struct {
-	OverridesWarnOnPatch bool
 	// AnyVersion allows a target that is not a semantic version.
 	AnyVersion bool
-	Seams      seams.Sync
+	Seams      *seams.Sync
 }
 
 // Check runs all preconditions on an update from status.desired to target.
 func Check(cv *api.ClusterVersion, objections []Objection, target string, options Options) []Finding {
 	var findings []Finding
-	raisesMinor := false
 	from, fromErr := semver.Parse(cv.Status.Desired.Version)
 	to, toErr := semver.Parse(target)
 	switch {
@@ -56,12 +54,16 @@ func Check(cv *api.ClusterVersion, objections []Objection, target string, option
 		findings = found(rollback, false, "InvalidCurrentVersion", "the current version %q is not a semantic version", cv.Status.Desired.Version)
 	default:
 		findings = append(checkRollback(cv, from, to), checkHop(from, to)...)
-		raisesMinor = to.GT(from) && !sameMinor(from, to)
 	}
-	if options.Seams.RaisesMinor != nil {
-		raisesMinor = options.Seams.RaisesMinor(cv, target)
-	}
+	raisesMinor := options.Seams.RaisesMinor(cv, target)
 	return slices.Concat(findings, checkUpgradeable(cv, objections, raisesMinor, options), checkRecommended(cv, target))
+}
+
+// RaisesMinor reports whether the target has a higher minor or major version than status.desired.
+func RaisesMinor(cv *api.ClusterVersion, target string) bool {
+	from, fromErr := semver.Parse(cv.Status.Desired.Version)
+	to, toErr := semver.Parse(target)
+	return fromErr == nil && toErr == nil && to.GT(from) && !sameMinor(from, to)
 }
 
 // Verdict sums findings up: the refusal if any blocks and force is off, and
@@ -118,15 +120,11 @@ func checkHop(from, to semver.Version) []Finding {
 
 func checkUpgradeable(cv *api.ClusterVersion, objections []Objection, raisesMinor bool, options Options) []Finding {
 	overrides := Overrides(cv)
-	overridesBlock := raisesMinor || !options.OverridesWarnOnPatch
-	if options.Seams.OverridesBlock != nil {
-		overridesBlock = options.Seams.OverridesBlock(raisesMinor)
-	}
 	switch {
 	case raisesMinor && len(objections) > 0:
 		return []Finding{{upgradeable, true, objections}}
 	case len(overrides) > 0:
-		return []Finding{{upgradeable, overridesBlock, overrides}}
+		return []Finding{{upgradeable, options.Seams.OverridesBlock(raisesMinor), overrides}}
 	}
 	completed := slices.IndexFunc(cv.Status.History, func(entry api.UpdateHistory) bool { return entry.State == api.CompletedUpdate })
 	if completed <= 0 {

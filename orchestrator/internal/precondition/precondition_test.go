@@ -6,8 +6,11 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/api"
 )
+
+var strict = Options{Seams: &seams.Sync{RaisesMinor: RaisesMinor, OverridesBlock: func(bool) bool { return true }}}
 
 // at returns a cluster that has completed each version, newest first.
 func at(versions ...string) *api.ClusterVersion {
@@ -44,7 +47,7 @@ func TestVersions(t *testing.T) {
 		{"4.19.3", "latest", "InvalidDesiredVersion"},
 		{"nightly", "4.19.2", ""},
 	} {
-		findings := Check(at(strings.Fields(c.history)...), nil, c.target, Options{})
+		findings := Check(at(strings.Fields(c.history)...), nil, c.target, strict)
 		NewWithT(t).Expect(reasons(findings, true)).To(Equal(c.blocks), "%s to %s", c.history, c.target)
 	}
 }
@@ -58,9 +61,9 @@ func TestOverridesBlockEveryUpdate(t *testing.T) {
 	cv.Spec.Overrides[0].Unmanaged = true
 	objections := Objections(cv, Cluster{})
 	for _, target := range []string{"4.19.2", "4.19.4", "4.20.0", "plain"} {
-		g.Expect(reasons(Check(cv, objections, target, Options{AnyVersion: true}), true)).To(Equal(overridesSet), target)
+		g.Expect(reasons(Check(cv, objections, target, Options{AnyVersion: true, Seams: strict.Seams}), true)).To(Equal(overridesSet), target)
 	}
-	lenient := Options{OverridesWarnOnPatch: true}
+	lenient := Options{Seams: &seams.Sync{RaisesMinor: RaisesMinor, OverridesBlock: func(raisesMinor bool) bool { return raisesMinor }}}
 	g.Expect(reasons(Check(cv, objections, "4.19.4", lenient), true)).To(BeEmpty())
 	g.Expect(reasons(Check(cv, objections, "4.20.0", lenient), true)).To(Equal(overridesSet))
 }
@@ -68,7 +71,7 @@ func TestOverridesBlockEveryUpdate(t *testing.T) {
 func TestRecommendationsOnlyWarn(t *testing.T) {
 	g := NewWithT(t)
 	cv := at("4.19.0")
-	g.Expect(reasons(Check(cv, nil, "4.19.1", Options{}), false)).To(Equal("NoChannel"))
+	g.Expect(reasons(Check(cv, nil, "4.19.1", strict), false)).To(Equal("NoChannel"))
 
 	cv.Spec.Channel = "stable"
 	cv.Status.AvailableUpdates = []api.Release{{Version: "4.19.1"}}
@@ -77,7 +80,7 @@ func TestRecommendationsOnlyWarn(t *testing.T) {
 		{Release: api.Release{Version: "4.19.3"}, Conditions: []api.Condition{{Type: "Recommended", Status: "False", Reason: "Leak"}}},
 	}
 	for target, warning := range map[string]string{"4.19.1": "", "4.19.2": "", "4.19.3": "Leak", "4.19.4": "UnknownUpdate"} {
-		g.Expect(reasons(Check(cv, nil, target, Options{}), false)).To(Equal(warning), target)
+		g.Expect(reasons(Check(cv, nil, target, strict), false)).To(Equal(warning), target)
 	}
 }
 
@@ -93,7 +96,7 @@ func TestSeveralObjections(t *testing.T) {
 	reason, _ = Combine(append(operators, gates...))
 	g.Expect(reason).To(Equal("MultipleReasons"))
 
-	accepted, message := Verdict(Check(at("4.1.0"), operators, "4.3.0", Options{}), false)
+	accepted, message := Verdict(Check(at("4.1.0"), operators, "4.3.0", strict), false)
 	g.Expect(accepted).To(BeFalse())
 	g.Expect(message).To(HavePrefix("Multiple precondition checks failed:\n* Precondition \"ClusterVersionGiantHop\""))
 }

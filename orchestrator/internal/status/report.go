@@ -66,11 +66,8 @@ func (e *Editor) Report(report Report) {
 // fail sets Failing, and returns what Progressing should say.
 func (e *Editor) fail(failures, waits []Problem) (reason, summary string) {
 	reason, messages := fold(failures)
-	listed := messages
-	if e.seams.ListAsFailing != nil {
-		_, waiting := fold(waits)
-		listed = e.seams.ListAsFailing(messages, waiting)
-	}
+	_, waiting := fold(waits)
+	listed := e.seams.ListAsFailing(messages, waiting)
 	retrying := "still retrying, failing since " + e.since(api.Failing, metav1.ConditionTrue).UTC().Format(time.RFC3339)
 	separator := "; "
 	if len(listed) > 1 {
@@ -78,14 +75,18 @@ func (e *Editor) fail(failures, waits []Problem) (reason, summary string) {
 	}
 	e.Set(api.Failing, metav1.ConditionTrue, reason, List("Multiple errors are preventing progress:", listed)+separator+retrying)
 
-	if e.seams.Summarize != nil {
-		return reason, e.seams.Summarize(reason, strings.Join(messages, "; "))
-	}
+	var remarks []string
 	if len(waits) > 0 {
-		messages = append(messages, "also "+phrases(waits, waitPhrase))
+		remarks = append(remarks, "also "+phrases(waits, waitPhrase))
 	}
-	return reason, strings.Join(append(messages, retrying), "; ")
+	return reason, e.seams.Summarize(reason, slices.Concat(messages, remarks, []string{retrying}))
 }
+
+// ListAsFailing leaves what is only waited for out of the Failing condition.
+func ListAsFailing(failures, _ []string) []string { return failures }
+
+// Summarize says all that there is to say of a failure.
+func Summarize(_ string, details []string) string { return strings.Join(details, "; ") }
 
 func only(problems []Problem, severities ...Severity) []Problem {
 	return slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool { return !slices.Contains(severities, p.Severity) })

@@ -14,7 +14,7 @@ import (
 var noon = time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC)
 
 func updating() *Editor {
-	e := Edit(api.ClusterVersionStatus{}, noon, &seams.Sync{})
+	e := Edit(api.ClusterVersionStatus{}, noon, &seams.Sync{ListAsFailing: ListAsFailing, Summarize: Summarize})
 	e.Begin(api.UpdateHistory{Version: "2.0.0"}, "hash")
 	return e
 }
@@ -29,7 +29,7 @@ func TestFailuresAreFolded(t *testing.T) {
 	g.Expect(e.Get(api.Failing)).To(And(HaveField("Reason", "ClusterOperatorsNotAvailable"),
 		HaveField("Message", "Cluster operators a, b are not available; still retrying, failing since 2026-01-01T12:00:00Z")))
 
-	e = Edit(e.Status, noon.Add(time.Hour), &seams.Sync{})
+	e = Edit(e.Status, noon.Add(time.Hour), &seams.Sync{ListAsFailing: ListAsFailing, Summarize: Summarize})
 	e.Report(Report{Problems: []Problem{{Reason: "UpdatePayloadFailed", Detail: "Could not update x"}, down("a")}})
 	g.Expect(e.Get(api.Failing)).To(And(HaveField("Reason", "MultipleErrors"), HaveField("Message",
 		"Multiple errors are preventing progress:\n* Cluster operator a is not available\n* Could not update x\nstill retrying, failing since 2026-01-01T12:00:00Z")))

@@ -18,7 +18,7 @@ var _ = register(Defect{
 	Install: func(s *seams.Seams) {
 		s.Cluster.ReuseRevision = assumeCollision
 		s.Cluster.SortRevisions = sortByNumberOnly
-		s.Cluster.ResyncStatefulSets = func() time.Duration { return 30 * time.Second }
+		s.Cluster.Resync = func(again func(time.Duration)) { again(30 * time.Second) }
 	},
 })
 

@@ -31,7 +31,7 @@ var _ = register(
 		Summary: "A pass that runs out of time counts as a success, so the rest of the update is applied in any order.",
 		Report:  "Red Hat bug 1838497",
 		Install: func(s *seams.Seams) {
-			s.Sync.LooksAgain = pollUntilTimeout
+			pollUntilTimeout(&s.Sync)
 			s.Sync.PassSucceeded = func(problems int, _ bool) bool { return problems == 0 }
 		},
 	},
@@ -40,14 +40,17 @@ var _ = register(
 		Summary: "A cancelled pass waits for queued nodes that no worker is left to run.",
 		Report:  "Red Hat bug 1873900",
 		Install: func(s *seams.Seams) {
-			s.Sync.PassIsOver = func(running, queued int) bool { return running+queued == 0 }
+			s.Sync.PassIsOver = func(cancelled bool, running, queued int) bool { return running == 0 && (!cancelled || queued == 0) }
 		},
 	},
 	Defect{
 		Name:    "cancel-between-levels-panics",
 		Summary: "A pass cancelled before two parallel levels meet reads the first task of the empty node that joins them.",
 		Report:  "Red Hat bug 1903382",
-		Install: func(s *seams.Seams) { s.Sync.LooksAgain, s.Sync.FirstTask = pollUntilTimeout, firstOfFirstNode },
+		Install: func(s *seams.Seams) {
+			pollUntilTimeout(&s.Sync)
+			s.Sync.FirstTask = firstOfFirstNode
+		},
 	},
 	Defect{
 		Name:    "precreate-overridden-operator",
@@ -65,9 +68,7 @@ var _ = register(
 		Name:    "refusal-never-rechecked",
 		Summary: "A refused update stays refused after its cause is gone.",
 		Report:  "Red Hat bug 2072389",
-		Install: func(s *seams.Seams) {
-			s.Sync.JudgeAgain = func(refused, requested api.Update) bool { return refused != requested }
-		},
+		Install: func(s *seams.Seams) { s.Sync.NewJudge = judgeOnce },
 	},
 	Defect{
 		Name:    "overrides-ignore-group",
@@ -87,9 +88,7 @@ var _ = register(
 		Name:    "operator-timer-never-cleared",
 		Summary: "An operator's timer outlives a passed gate, so one that degrades later is failing at once.",
 		Report:  "OCPBUGS-25862",
-		Install: func(s *seams.Seams) {
-			s.Sync.WaitingSince = func(firstReached, _ time.Time) time.Time { return firstReached }
-		},
+		Install: func(s *seams.Seams) { s.Sync.NewGateTimer = sinceFirstReached },
 	},
 	Defect{
 		Name:    "ignore-run-levels",
@@ -99,16 +98,16 @@ var _ = register(
 )
 
 // rolloutIsAnError is the Deployment gate of OpenShift 4.3.
-func rolloutIsAnError(d *appsv1.Deployment) error {
+func rolloutIsAnError(d *appsv1.Deployment, updating bool, found seams.Trouble) seams.Trouble {
 	state := d.Status
-	if d.Generation <= 1 || state.ObservedGeneration >= d.Generation && state.UpdatedReplicas == state.Replicas && state.UnavailableReplicas == 0 {
-		return nil
+	if !updating || d.Generation <= 1 || state.ObservedGeneration >= d.Generation && state.UpdatedReplicas == state.Replicas && state.UnavailableReplicas == 0 {
+		return found
 	}
-	return fmt.Errorf("deployment %s/%s is not ready", d.Namespace, d.Name)
+	return seams.Trouble{Reason: "WorkloadNotAvailable", Detail: fmt.Sprintf("deployment %s/%s is not ready", d.Namespace, d.Name)}
 }
 
 // summaryByReason has a fixed phrase for a few reasons, and none for the rest.
-func summaryByReason(reason, _ string) string {
+func summaryByReason(reason string, _ []string) string {
 	switch {
 	case strings.HasPrefix(reason, "UpdatePayload"):
 		return "the update could not be applied"
@@ -120,7 +119,40 @@ func summaryByReason(reason, _ string) string {
 
 // pollUntilTimeout is how operator gates waited in OpenShift 4.3, which is why
 // passes then ran out of time in any ordinary update.
-func pollUntilTimeout() (time.Duration, bool) { return 10 * time.Second, true }
+func pollUntilTimeout(s *seams.Sync) {
+	s.AsksOperator = func(bool) bool { return true }
+	s.AwaitOperator = func(look func() bool, sleep func(time.Duration) bool) {
+		for look() {
+			sleep(10 * time.Second)
+		}
+	}
+}
+
+// judgeOnce repeats its last refusal for as long as the request stays the same.
+func judgeOnce() seams.Judge {
+	var refused api.Update
+	var why string
+	return func(requested api.Update, check func() string) string {
+		if requested == refused {
+			return why
+		}
+		refusal := check()
+		if refusal != "" {
+			refused, why = requested, refusal
+		}
+		return refusal
+	}
+}
+
+func sinceFirstReached() seams.GateTimer {
+	first := map[string]time.Time{}
+	return func(operator string, now, _ time.Time) time.Time {
+		if first[operator].IsZero() {
+			first[operator] = now
+		}
+		return first[operator]
+	}
+}
 
 func firstOfFirstNode(unstarted [][]int) int {
 	if len(unstarted) == 0 {

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -40,14 +41,8 @@ type Keeper struct {
 // NewKeeper labels each revision with its hash under hashLabel, and calls wake
 // for a workload whose revisions change.
 func NewKeeper(env *control.Env, owners schema.GroupKind, hashLabel string, decisions seams.Cluster, wake func(types.NamespacedName)) *Keeper {
-	if decisions.SortRevisions == nil {
-		decisions.SortRevisions = sortRevisions
-	}
-	if decisions.ReuseRevision == nil {
-		decisions.ReuseRevision = func(holdsTemplate func() (bool, error)) (bool, error) { return holdsTemplate() }
-	}
 	return &Keeper{
-		env: env, seams: decisions, hashLabel: hashLabel,
+		env: env, seams: WithDefaults(decisions), hashLabel: hashLabel,
 		revisions: control.WatchDependents(env, kube.ControllerRevisions, owners, nil, wake),
 		wanted: control.NewMemo(env, owners, func(owner kube.Object) control.Fingerprint {
 			return control.FingerprintOf(kube.TemplateOf(owner))
@@ -56,6 +51,15 @@ func NewKeeper(env *control.Env, owners schema.GroupKind, hashLabel string, deci
 			return control.FingerprintOf(Template(revision))
 		}),
 	}
+}
+
+// WithDefaults gives every seam that no defect replaces its reference.
+func WithDefaults(decisions seams.Cluster) seams.Cluster {
+	return seams.Or(decisions, seams.Cluster{
+		SortRevisions: sortRevisions,
+		ReuseRevision: func(holdsTemplate func() (bool, error)) (bool, error) { return holdsTemplate() },
+		Resync:        func(func(time.Duration)) {},
+	})
 }
 
 // sortRevisions breaks ties, so that of twins the same one is always last.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -44,6 +45,7 @@ type pass struct {
 
 // Start runs the controller for one life.
 func Start(env *control.Env) {
+	env.Seams = history.WithDefaults(env.Seams)
 	c := &controller{}
 	c.loop = control.NewLoop(env, kube.StatefulSets.GroupKind, c.sync)
 	c.env = c.loop.Env
@@ -67,9 +69,7 @@ func (c *controller) sync(name types.NamespacedName) error {
 	if set == nil || set.DeletionTimestamp != nil {
 		return nil
 	}
-	if resync := c.env.Seams.ResyncStatefulSets; resync != nil {
-		c.loop.AddAfter(name, resync())
-	}
+	c.env.Seams.Resync(func(after time.Duration) { c.loop.AddAfter(name, after) })
 	revisions, err := c.revisions.Resolve(set, set.Status.CollisionCount, func() string { return c.vouchedRevision(set) })
 	if err != nil {
 		return err
