@@ -44,6 +44,35 @@ linters:
           deny:
             - pkg: github.com/upsim/upsim/fuzz
             - pkg: github.com/upsim/upsim/reports
+        # The runner and the general invariants know only the interfaces of package update.
+        any-updater:
+          files:
+            - "${base-path}/scenarios/internal/{runner,update,faults,importer,machines,standin,admin}/**"
+            - "${base-path}/scenarios/internal/invariants/*.go"
+            - "${base-path}/scenarios/internal/invariants/{general,advice}/**"
+            - "!${base-path}/scenarios/internal/runner/tools.go"
+            - "!$test"
+          list-mode: lax
+          deny:
+            - pkg: github.com/upsim/upsim/orchestrator
+            - pkg: github.com/upsim/upsim/scenarios/internal/openshift
+            - pkg: github.com/upsim/upsim/scenarios/internal/invariants/openshift
+        # An invariant shares no code with what it judges.
+        invariants:
+          files: ["${base-path}/scenarios/internal/invariants/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/upsim/upsim/orchestrator/api
+            - github.com/upsim/upsim/orchestrator/payload
+          deny:
+            - pkg: github.com/upsim/upsim/orchestrator
+            - pkg: github.com/upsim/upsim/internal/seams
+            - pkg: github.com/upsim/upsim/scenarios/internal/defects
+        advice:
+          files: ["${base-path}/scenarios/internal/invariants/advice/**"]
+          list-mode: lax
+          deny:
+            - pkg: github.com/upsim/upsim/scenarios/internal/invariants/general
         fuzz:
           files: ["${base-path}/fuzz/**", "!$test"]
           list-mode: lax

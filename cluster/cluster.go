@@ -93,8 +93,7 @@ func (c *Cluster) Write(request kube.Request) (kube.Object, error) {
 }
 
 // newEnv starts a new life of a component.
-func (c *Cluster) newEnv(name string) *control.Env {
-	actor := c.kernel.NewActor(name)
+func (c *Cluster) newEnv(actor *sim.Actor) *control.Env {
 	return &control.Env{
 		Actor: actor, View: c.viewOf(actor), API: c.server.As(actor),
 		Timings: c.options.Timings, Seams: c.options.Seams,

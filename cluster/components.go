@@ -1,8 +1,8 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,32 +20,35 @@ import (
 	"github.com/upsim/upsim/cluster/internal/nodelifecycle"
 	"github.com/upsim/upsim/cluster/internal/scheduler"
 	"github.com/upsim/upsim/cluster/internal/volumes"
+	"github.com/upsim/upsim/internal/process"
+	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/sim"
 )
 
 // components are the processes of the control plane that can be restarted.
-type components []*component
+type components struct {
+	process.Set
+	// suspended has those whose work another program does.
+	suspended map[string]bool
+}
 
 type component struct {
 	name  string
 	start func(*control.Env)
-	actor *sim.Actor
-	// comeback is pending while the component is down, which it is until backAt.
-	comeback *sim.Timer
-	backAt   time.Duration
-	// suspended is set while another program does its work.
-	suspended bool
+	// role is role.Kubernetes unless it is set.
+	role sim.Role
 }
 
 func (c *Cluster) startComponents() {
-	c.components = components{
+	c.components.suspended = map[string]bool{}
+	all := []component{
 		{name: "scheduler", start: scheduler.Start},
 		{name: "node-controller", start: nodelifecycle.Start},
 		{name: "volume-controller", start: volumes.Start},
 		{name: "deployment-controller", start: deployment.Start},
-		{name: "replicaset-controller", start: replicaset.Start},
-		{name: "statefulset-controller", start: statefulset.Start},
-		{name: "daemonset-controller", start: daemonset.Start},
+		{name: "replicaset-controller", start: replicaset.Start, role: role.WorkloadController},
+		{name: "statefulset-controller", start: statefulset.Start, role: role.WorkloadController},
+		{name: "daemonset-controller", start: daemonset.Start, role: role.WorkloadController},
 		{name: "job-controller", start: job.Start},
 		{name: "disruption-controller", start: disruption.Start},
 		{name: "endpoints-controller", start: endpoints.Start},
@@ -53,48 +56,28 @@ func (c *Cluster) startComponents() {
 		{name: "namespace-controller", start: namespace.Start},
 		{name: "clusterrole-aggregator", start: aggregation.Start},
 	}
-	for _, each := range c.components {
-		c.launch(each)
+	for _, each := range all {
+		c.components.Add(process.New(c.kernel, each.name, cmp.Or(each.role, role.Kubernetes))).Boot(func(actor *sim.Actor) {
+			env := c.newEnv(actor)
+			env.Live = c.View()
+			each.start(env)
+		})
 	}
-}
-
-func (c *Cluster) launch(each *component) {
-	env := c.newEnv(each.name)
-	each.actor, env.Live = env.Actor, c.View()
-	each.start(env)
 }
 
 // Components names the processes that [Cluster.Restart] takes. These are also
 // their names as actors, in the trace and in faults.
-func (c *Cluster) Components() []string {
-	names := make([]string, len(c.components))
-	for i, each := range c.components {
-		names[i] = each.name
-	}
-	return names
-}
+func (c *Cluster) Components() []string { return c.components.Names() }
 
 // Restart stops a component, which loses all that it kept in memory, and starts
 // it again after the downtime. One that is down already stays down for at least
 // that long. The trace has the events Stopped and Started.
 func (c *Cluster) Restart(name string, downtime time.Duration) error {
 	down, err := c.component("restart", name)
-	if err != nil {
-		return err
+	if err == nil {
+		down.Restart(downtime)
 	}
-	k := c.kernel
-	if down.comeback.Pending() && down.backAt >= k.Elapsed()+downtime {
-		return nil
-	}
-	down.actor.Kill()
-	down.comeback.Stop()
-	defer k.Because(k.Because(k.Record(sim.Event{Actor: name, Verb: "Stopped", Note: "down for " + downtime.String()})))
-	down.backAt = k.Elapsed() + downtime
-	down.comeback = k.NewActor(name).After(downtime, func() {
-		k.Because(k.Record(sim.Event{Verb: "Started"}))
-		c.launch(down)
-	})
-	return nil
+	return err
 }
 
 // Suspend stops a component until it is resumed, so that another program can do
@@ -104,24 +87,23 @@ func (c *Cluster) Suspend(name string) (resume func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	down.actor.Kill()
-	down.comeback.Stop()
-	down.suspended = true
+	down.Stop()
+	c.components.suspended[name] = true
 	return func() {
-		if down.suspended {
-			down.suspended = false
-			c.launch(down)
+		if c.components.suspended[name] {
+			delete(c.components.suspended, name)
+			down.Resume()
 		}
 	}, nil
 }
 
-func (c *Cluster) component(verb, name string) (*component, error) {
-	at := slices.Index(c.Components(), name)
-	if at < 0 {
+func (c *Cluster) component(verb, name string) (*process.Process, error) {
+	found := c.components.Find(name)
+	if found == nil {
 		return nil, fmt.Errorf("cannot %s %q: the components that run are [%s]", verb, name, strings.Join(c.Components(), ", "))
 	}
-	if c.components[at].suspended {
+	if c.components.suspended[name] {
 		return nil, fmt.Errorf("cannot %s %q: another program does its work", verb, name)
 	}
-	return c.components[at], nil
+	return found, nil
 }

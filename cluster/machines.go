@@ -7,6 +7,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/kubelet"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/role"
 )
 
 // machines is the hardware under the nodes. A cluster that is only an API has
@@ -15,7 +16,9 @@ type machines struct {
 	kubelet *kubelet.Kubelet
 }
 
-func (c *Cluster) startMachines() { c.machines.kubelet = kubelet.Start(c.newEnv("kubelet")) }
+func (c *Cluster) startMachines() {
+	c.machines.kubelet = kubelet.Start(c.newEnv(c.kernel.NewActor("kubelet").As(role.Kubernetes)))
+}
 
 // AddNode registers a running machine, which is Ready at once. A node that does
 // not say otherwise gets its hostname label, 4 CPUs, 16 GiB and room for 110 pods.

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"github.com/upsim/upsim/scenarios/internal/format"
 )
 
 //go:embed library/*.yaml
@@ -33,5 +35,5 @@ func Builtin(name string) (*Scenario, error) {
 	if err != nil {
 		return nil, fmt.Errorf("unknown scenario %q: `upsim list` shows the built-in ones", name)
 	}
-	return parse(source{file: file, builtin: name}, data)
+	return format.ParseBuiltin(name, file, data)
 }

@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/matchers"
 )
 
@@ -76,7 +77,10 @@ var _ = Describe("The manual", func() {
 		delete(schema.Definitions, "Taint")
 		schema.Definitions["Scenario"] = schema.object
 
-		names := faultTypes()
+		var names []string
+		for _, fault := range faults.Types() {
+			names = append(names, string(fault))
+		}
 		for _, definition := range schema.Definitions {
 			for field := range definition.Properties {
 				names = append(names, field)

@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/internal/faults"
 )
 
 // The schema is made here, so that no program links its generator.
@@ -42,7 +43,7 @@ func schemaOf(goType reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "string", Pattern: "^" + durationPattern + "(-" + durationPattern + ")?$"}
 	case reflect.TypeFor[scenarios.FaultType]():
 		schema := &jsonschema.Schema{Type: "string"}
-		for _, name := range faultTypes() {
+		for _, name := range faults.Types() {
 			schema.Enum = append(schema.Enum, name)
 		}
 		return schema
@@ -60,20 +61,11 @@ func schemaOf(goType reflect.Type) *jsonschema.Schema {
 	return nil
 }
 
-// faultTypes asks the validator, which lists them when it meets another.
-func faultTypes() []string {
-	GinkgoHelper()
-	err := (&scenarios.Scenario{Steps: []scenarios.Step{{Fault: &scenarios.Fault{Type: "?"}}}}).Validate()
-	Expect(err).To(MatchError(ContainSubstring("is not one of [")))
-	_, list, _ := strings.Cut(err.Error(), "is not one of [")
-	return strings.Fields(strings.TrimSuffix(list, "]"))
-}
-
 func generateSchema() []byte {
 	GinkgoHelper()
 	const module = "github.com/upsim/upsim"
 	reflector := &jsonschema.Reflector{Anonymous: true, ExpandedStruct: true, Mapper: schemaOf}
-	for _, folder := range []string{".", "../orchestrator/api"} {
+	for _, folder := range []string{"internal/format", "internal/faults", "../orchestrator/api"} {
 		Expect(reflector.AddGoComments(module+"/scenarios", folder, jsonschema.WithFullComment())).To(Succeed())
 	}
 	for name, comment := range reflector.CommentMap {

@@ -1,47 +1,12 @@
 package scenarios
 
-import (
-	"errors"
-	"fmt"
-
-	"github.com/upsim/upsim/cluster"
-	"github.com/upsim/upsim/orchestrator/payload"
-	"github.com/upsim/upsim/scenarios/invariant"
-	"github.com/upsim/upsim/sim"
-)
-
-const commandViolation = "command"
+import "github.com/upsim/upsim/scenarios/internal/runner"
 
 // Server is a back end that other programs can reach. Package live has one.
-type Server interface {
-	cluster.Backend
-	// Clock returns the kernel's options with a start and a pace that suit the wall clock.
-	Clock(sim.Options) sim.Options
-	// Expose is called from a task once the cluster is set up, and returns when it
-	// is open. Ended is called later, on the kernel, when the program that
-	// used the cluster has finished, with its failure if it had one.
-	Expose(kernel *sim.Kernel, c *cluster.Cluster, ended func(failure error)) error
-	// Outside reports whether another program now does the work of an actor.
-	Outside(actor string) bool
-}
+type Server = runner.Server
 
 // ServeOptions says how to serve a scenario. It takes no Backend and no Controllers.
-type ServeOptions struct {
-	Options
-	Server Server
-	// MustFinish holds the program to every update that the steps ask for.
-	// Without it, the program only has to finish a release that it has accepted.
-	MustFinish bool
-}
-
-// serving is the state of a run that an outside program updates.
-type serving struct {
-	server     Server
-	mustFinish bool
-	// open is set until that program has ended.
-	open    bool
-	failure error
-}
+type ServeOptions = runner.ServeOptions
 
 // Serve is [Run] with an outside program in place of the orchestrator and the
 // node pools. The steps before the first update set the cluster up. The server
@@ -49,88 +14,5 @@ type serving struct {
 // rest. What the scenario expects is left out, as that is about our own code:
 // any violation that is not allowed fails the run, and so does the program's failure.
 func Serve(scenario *Scenario, options ServeOptions) (*Result, error) {
-	if options.Server == nil || len(options.Controllers) > 0 || options.Backend != nil {
-		return nil, errors.New("a served run needs a server, and takes no other back end and no controllers")
-	}
-	options.Backend, options.serving = options.Server, serving{server: options.Server, mustFinish: options.MustFinish}
-	return Run(scenario, options.Options)
-}
-
-func (r *run) served() bool { return r.serving.server != nil }
-
-// expose opens the cluster to the outside.
-func (r *run) expose() error {
-	r.serving.open = true
-	return r.serving.server.Expose(r.kernel, r.cluster, func(failure error) {
-		r.serving.open, r.serving.failure = false, failure
-		r.progress.Renew()
-		r.changed.Notify()
-	})
-}
-
-// owesNothing reports whether an outside program may stop where it likes.
-func (r *run) owesNothing() bool {
-	return r.served() && !r.serving.mustFinish && (r.requested == r.installed || r.clusterVersion().Status.Desired.Image != r.requested.Image)
-}
-
-// promisedRelease is what the cluster must still match if no update is accepted.
-// A program that was given no release to apply may apply what it likes.
-func (r *run) promisedRelease() *payload.Release {
-	if r.served() && !r.serving.mustFinish {
-		return nil
-	}
-	return r.installed
-}
-
-// outOfReach warns of a fault that would have to strike inside another program.
-func (r *run) outOfReach(fault Fault) bool {
-	if !r.served() || fault.Type != Restart && fault.Type != StaleCache || !r.serving.server.Outside(fault.Actor) {
-		return false
-	}
-	r.warn(notModelledWarning, "Fault/"+string(fault.Type), "was left out: it cannot strike "+fault.Actor+", which is another program")
-	return true
-}
-
-// clockOptions are those of the run's kernel.
-func (r *run) clockOptions() sim.Options {
-	options := sim.Options{Seed: r.scenario.Seed, Start: r.input.startDate(), SpinBudget: r.input.spinBudget(), OnEvent: r.onEvent}
-	if r.served() {
-		return r.serving.server.Clock(options)
-	}
-	return options
-}
-
-// recordCommand adds how the outside program ended to the result.
-func (r *run) recordCommand() {
-	if r.serving.failure != nil {
-		end := seconds(r.kernel.Elapsed())
-		r.result.Violations = append(r.result.Violations, invariant.Finding{
-			Invariant: commandViolation, Subject: "Command", Message: r.serving.failure.Error(), From: end, To: end,
-			Advice: "Its own output says why.",
-		})
-	}
-	if r.owesNothing() && r.requested != r.installed {
-		r.warn(inputWarning, versionSubject, fmt.Sprintf("the program did not take up the update to %s, and was not held to it", r.requested.Version))
-	}
-	if r.owesNothing() && !r.pools.Updated() {
-		r.warn(inputWarning, "Command", "the program did not update every node, and was not held to it")
-	}
-}
-
-// handOver starts the invariants, and gives the update to whoever replaces our own code.
-func (r *run) handOver() {
-	if r.panel != nil {
-		return
-	}
-	if r.served() || r.inPlaceOf(orchestratorActor) != orchestratorActor {
-		r.processes.orchestrator.stop(r.kernel)
-		r.startControllers(true)
-	}
-	if r.served() {
-		if err := r.expose(); err != nil {
-			r.err = err
-			r.kernel.Halt()
-		}
-	}
-	r.startJudging()
+	return runner.Serve(scenario, options)
 }

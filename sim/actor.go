@@ -19,6 +19,18 @@ func (k *Kernel) NewActor(name string) *Actor {
 	return &Actor{kernel: k, name: name, hash: mix(hashString(hashOffset, name) ^ mix(k.options.Seed))}
 }
 
+// Role is the part that an actor plays, for whoever judges its requests.
+type Role string
+
+// As declares the role of every actor of this one's name, and returns the actor.
+func (a *Actor) As(role Role) *Actor {
+	a.kernel.roles[a.name] = role
+	return a
+}
+
+// RoleOf returns the role of the actors of that name. It is empty if none was declared.
+func (k *Kernel) RoleOf(actor string) Role { return k.roles[actor] }
+
 // Name is what the trace calls the actor.
 func (a *Actor) Name() string { return a.name }
 

@@ -41,6 +41,7 @@ type Kernel struct {
 	agenda  agenda
 	trace   *Trace
 	streams map[string]*rand.Rand
+	roles   map[string]Role
 
 	actor *Actor
 	task  *task
@@ -71,7 +72,7 @@ func New(options Options) *Kernel {
 	if options.SpinBudget == 0 {
 		options.SpinBudget = 100_000
 	}
-	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, trace: &Trace{digest: hashOffset, actions: map[action]*action{}}}
+	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, roles: map[string]Role{}, trace: &Trace{digest: hashOffset, actions: map[action]*action{}}}
 	k.actor = k.NewActor("setup")
 	return k
 }

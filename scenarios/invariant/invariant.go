@@ -62,6 +62,10 @@ type Finding struct {
 	Message string  `json:"message"`
 	// Node is the node whose drain, reboot or loss this is about, if any.
 	Node string `json:"node,omitempty"`
+	// Fields are the paths of the subject's fields that this is about, if any.
+	Fields []string `json:"fields,omitempty"`
+	// Outage is set if a workload had too few ready pods from From to To.
+	Outage *Outage `json:"outage,omitempty"`
 	// Cause is what led to the finding, oldest first, one trace event a line.
 	Cause []string `json:"cause,omitempty"`
 	// Events has the trace's ID for each line of Cause.
@@ -71,8 +75,18 @@ type Finding struct {
 	Fix *Fix `json:"fix,omitempty"`
 	// Allowed is set if the run was told to accept this finding.
 	Allowed bool `json:"allowed,omitempty"`
+	// Known is set if it was accepted because an earlier run had it too.
+	Known bool `json:"known,omitempty"`
 	// Expected is set if the scenario declares this finding.
 	Expected bool `json:"expected,omitempty"`
+}
+
+// Outage is a time in which a workload had too few ready pods.
+type Outage struct {
+	Replicas    int `json:"replicas"`
+	FewestReady int `json:"fewestReady"`
+	// Why gives the reason in a few words.
+	Why string `json:"why"`
 }
 
 // Fix is a set of edits that should remove a finding.

@@ -55,15 +55,12 @@ func Violate(name string, subject ...string) types.GomegaMatcher {
 // invariant. It takes at most one subject, written Kind/namespace/name.
 func WarnOf(kind string, subject ...string) types.GomegaMatcher {
 	return matcher{"warn of " + phrase(kind, subject), func(result *scenarios.Result) (bool, error) {
-		if found, err := find(result, result.Warnings, kind, subject); found || err != nil || slices.Contains(otherWarnings, kind) {
+		if found, err := find(result, result.Warnings, kind, subject); found || err != nil || slices.Contains(invariants.WarningKinds(), kind) {
 			return found, err
 		}
 		return false, exercised(result, kind)
 	}}
 }
-
-// otherWarnings are the kinds of warning that are not named after an invariant.
-var otherWarnings = append(invariants.WarningKinds(), "api-outage", "assumed", "input", "not-checked", "not-modelled")
 
 func phrase(name string, subject []string) string {
 	return strings.Join(append([]string{name}, subject...), " for ")

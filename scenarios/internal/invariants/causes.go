@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -16,17 +17,17 @@ const (
 	causeLines = 12
 )
 
-// chain returns the events, each with those of its causes that a reader needs.
+// Chain returns the events, each with those of its causes that a reader needs.
 // It leaves out bookkeeping, and stops at an act that explains itself.
-func (p *Panel) chain(ids ...sim.EventID) []sim.EventID {
+func (mon *Monitor) Chain(ids ...sim.EventID) []sim.EventID {
 	var kept []sim.EventID
 	for _, id := range ids {
 		for step, lines := 0, 0; id != 0 && step < chainReach && lines < chainLines; step++ {
-			event := p.event(id)
-			if step > 0 && id <= p.began.event {
+			event := mon.Event(id)
+			if step > 0 && id <= mon.Began.Event {
 				break
 			}
-			if step == 0 || telling(event) {
+			if step == 0 || Telling(event) {
 				kept = append(kept, id)
 				lines++
 				if origin(event) {
@@ -39,8 +40,8 @@ func (p *Panel) chain(ids ...sim.EventID) []sim.EventID {
 	return kept
 }
 
-// telling reports whether an event is more than bookkeeping.
-func telling(event sim.Event) bool {
+// Telling reports whether an event is more than bookkeeping.
+func Telling(event sim.Event) bool {
 	switch kube.Verb(event.Verb) {
 	case kube.UpdateStatus, kube.PatchStatus:
 		return event.Key.Kind == kube.Nodes.Kind
@@ -59,7 +60,7 @@ func origin(event sim.Event) bool {
 	case kube.Nodes.Kind:
 		return event.Verb == string(kube.Update) || event.Verb == string(kube.Patch)
 	}
-	return event.Code != 0 || event.Key.Kind == "Fault"
+	return event.Code != 0 || event.Key.Kind == faults.Kind
 }
 
 // merged puts events in order, each once. Of too many it keeps both ends.

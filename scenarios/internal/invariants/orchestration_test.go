@@ -8,15 +8,14 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/upsim/upsim/cluster/kube"
-	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
 
 const override = "overrides: [{group: apps, kind: Deployment, namespace: shop, name: web, unmanaged: true}]"
 
-func gate(acknowledged string) func(*stage, *invariants.Input) {
-	return func(s *stage, _ *invariants.Input) {
+func gate(acknowledged string) func(*stage, *promises) {
+	return func(s *stage, _ *promises) {
 		s.create(parse(`{apiVersion: v1, kind: Namespace, metadata: {name: openshift-config}}`))
 		s.create(parse(`{apiVersion: v1, kind: Namespace, metadata: {name: openshift-config-managed}}`))
 		s.create(parse(`{apiVersion: v1, kind: ConfigMap, metadata: {name: admin-gates, namespace: openshift-config-managed}, data: {ack-1.1-api: read, ack-1.0-old: read}}`))
@@ -24,16 +23,16 @@ func gate(acknowledged string) func(*stage, *invariants.Input) {
 	}
 }
 
-func overridden(s *stage, _ *invariants.Input)     { s.spec(override) }
-func notUpgradeable(s *stage, _ *invariants.Input) { s.operatorIs("Upgradeable", "False") }
+func overridden(s *stage, _ *promises)     { s.spec(override) }
+func notUpgradeable(s *stage, _ *promises) { s.operatorIs("Upgradeable", "False") }
 
-func warnOnPatch(s *stage, in *invariants.Input) {
+func warnOnPatch(s *stage, in *promises) {
 	s.spec(override)
 	in.OverridesWarnOnPatch = true
 }
 
 var _ = Describe("blocked-never-starts", func() {
-	DescribeTable("knows what must be refused, and update-finishes what must not", func(prepare func(*stage, *invariants.Input), target, objection string) {
+	DescribeTable("knows what must be refused, and update-finishes what must not", func(prepare func(*stage, *promises), target, objection string) {
 		accepting, refusing := newStage(prepare), newStage(prepare)
 		accepting.begin(target)
 		refusing.request(target)
@@ -54,11 +53,11 @@ var _ = Describe("blocked-never-starts", func() {
 		Entry("an admin gate", gate("no"), "1.2.0", "ack-1.1-api"),
 		Entry("an acknowledged gate", gate("true"), "1.2.0", ""),
 		Entry("a rollback", nil, "1.0.0", "rollback"),
-		Entry("a rollback to the previous patch", func(s *stage, _ *invariants.Input) { s.accept("1.1.1"); s.complete() }, "1.1.0", ""),
+		Entry("a rollback to the previous patch", func(s *stage, _ *promises) { s.accept("1.1.1"); s.complete() }, "1.1.0", ""),
 		Entry("two minor versions", nil, "1.3.0", "more than one minor"),
 		Entry("a major version", nil, "2.0.0", "major"),
-		Entry("a minor update during another", func(s *stage, _ *invariants.Input) { s.accept("1.1.1") }, "1.2.0", "still in progress"),
-		Entry("a dump's own condition", func(s *stage, in *invariants.Input) {
+		Entry("a minor update during another", func(s *stage, _ *promises) { s.accept("1.1.1") }, "1.2.0", "still in progress"),
+		Entry("a dump's own condition", func(s *stage, in *promises) {
 			s.says("Upgradeable", "False", "ask first")
 			in.Installed = nil
 		}, "1.2.0", "ask first"),
@@ -135,7 +134,7 @@ var _ = Describe("ordered", func() {
 		s.write("late", "1.1.1")
 		s.write("early", "1.1.1")
 		Expect(s.violations(invariant.Completed)).To(BeEmpty())
-		Expect(s.panel.Report().Checked).To(HaveKeyWithValue("ordered", 1))
+		Expect(s.monitor.Findings().Checked).To(HaveKeyWithValue("ordered", 1))
 	})
 
 	It("does not wait for an operator that is overridden", func() {
@@ -257,16 +256,16 @@ var _ = DescribeTable("converges leaves an unmanaged object to the administrator
 var _ = Describe("the quiet minutes", func() {
 	It("see a change, and begin again when told to", func() {
 		s := newStage(nil)
-		s.panel.Settled(invariant.Completed)
+		s.monitor.Settled(invariant.Completed)
 		s.write("early", "restless")
-		s.panel.Settled(invariant.Completed)
+		s.monitor.Settled(invariant.Completed)
 		s.write("late", "restless")
 		Expect(s.violations(invariant.Completed)).To(ConsistOf(about("quiescent", "ConfigMap/default/late", "data.version")))
 	})
 
 	It("put up with two writes to no effect", func() {
 		s := newStage(nil)
-		s.panel.Settled(invariant.Completed)
+		s.monitor.Settled(invariant.Completed)
 		s.write("early", "1.1.0")
 		s.write("early", "1.1.0")
 		Expect(s.violations(invariant.Completed)).To(BeEmpty())
@@ -278,8 +277,8 @@ var _ = Describe("no-crash", func() {
 		s := newStage(nil)
 		s.kernel.NewActor(foreign).After(0, func() { panic("out of range") })
 		crash, _ := errors.AsType[*sim.Crash](s.kernel.Run(time.Second))
-		s.panel.End(invariant.Crashed, crash)
-		Expect(s.panel.Report().Violations).To(ConsistOf(about("no-crash", "Component/"+foreign, "out of range")))
+		s.monitor.End(invariant.Crashed, crash)
+		Expect(s.monitor.Findings().Violations).To(ConsistOf(about("no-crash", "Component/"+foreign, "out of range")))
 	})
 
 	It("does not take a hang for a crash", func() {
@@ -291,7 +290,7 @@ var _ = Describe("no-crash", func() {
 
 var _ = Describe("a user's invariant", func() {
 	It("has its repeats folded, and is frozen with the rest", func() {
-		s := newStage(func(_ *stage, in *invariants.Input) {
+		s := newStage(func(_ *stage, in *promises) {
 			in.Extra = []invariant.Invariant{{Name: "no-writes", Start: func(j invariant.Judge) {
 				j.OnRequest(func(exchange kube.Exchange) {
 					j.Checked(exchange.Name)
@@ -301,9 +300,9 @@ var _ = Describe("a user's invariant", func() {
 		})
 		s.write("early", "a")
 		s.write("early", "b")
-		s.panel.End(invariant.Completed, nil)
+		s.monitor.End(invariant.Completed, nil)
 		s.write("late", "c")
-		report := s.panel.Report()
+		report := s.monitor.Findings()
 		Expect(report.Violations).To(ConsistOf(And(about("no-writes", "early", "2 times"), HaveField("Cause", ConsistOf(ContainSubstring("patch ConfigMap/default/early"))))))
 		Expect(report.Checked).To(HaveKeyWithValue("no-writes", 1))
 	})

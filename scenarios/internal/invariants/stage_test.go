@@ -14,9 +14,12 @@ import (
 
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/invariants/general"
+	openshiftchecks "github.com/upsim/upsim/scenarios/internal/invariants/openshift"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
@@ -27,7 +30,7 @@ import (
 type stage struct {
 	kernel   *sim.Kernel
 	cluster  *cluster.Cluster
-	panel    *invariants.Panel
+	monitor  *invariants.Monitor
 	releases map[string]*payload.Release
 	// history is newest first.
 	history []string
@@ -49,14 +52,22 @@ func settings(name, value string) *unstructured.Unstructured {
 	return parse(fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: default}, data: {version: %q}}`, name, value))
 }
 
-func newStage(prepare func(*stage, *invariants.Input)) *stage {
+// promises are what a stage is judged by.
+type promises struct {
+	openshiftchecks.Input
+	Extra []invariant.Invariant
+}
+
+func newStage(prepare func(*stage, *promises)) *stage {
 	GinkgoHelper()
 	s := &stage{kernel: sim.New(sim.Options{}), releases: map[string]*payload.Release{}}
 	DeferCleanup(s.kernel.Close)
 	var err error
 	s.cluster, err = cluster.New(s.kernel, cluster.Options{APIOnly: true})
 	Expect(err).NotTo(HaveOccurred())
-	in := invariants.Input{Kernel: s.kernel, View: s.cluster.View(), Observe: s.cluster.Observe}
+	in := promises{}
+	s.kernel.NewActor(foreign).As(role.Updater)
+	s.kernel.NewActor("admin").As(role.Admin)
 	for _, v := range []string{"1.0.0", "1.1.0", "1.1.1", "1.2.0", "1.3.0", "2.0.0"} {
 		s.releases[v], err = payload.New(v, []payload.File{
 			{Name: "0000_10_etcd_all.yaml", Objects: []*unstructured.Unstructured{settings("early", v), parse(strings.ReplaceAll(operator("etcd"), "$VERSION", v))}},
@@ -83,7 +94,12 @@ func newStage(prepare func(*stage, *invariants.Input)) *stage {
 	if prepare != nil {
 		prepare(s, &in)
 	}
-	s.panel = invariants.Start(in)
+	s.monitor = invariants.Start(invariants.Input{Kernel: s.kernel, View: s.cluster.View(), Observe: s.cluster.Observe})
+	s.monitor.Updater, s.monitor.NodeStrategy = openshiftchecks.Check(s.monitor, in.Input), openshiftchecks.CheckPools(s.monitor)
+	general.Start(s.monitor)
+	for _, own := range in.Extra {
+		s.monitor.Add(own)
+	}
 	return s
 }
 
@@ -177,6 +193,6 @@ func (s *stage) fault(verb, name string) {
 }
 
 func (s *stage) violations(outcome invariant.Outcome) []invariant.Finding {
-	s.panel.End(outcome, nil)
-	return s.panel.Report().Violations
+	s.monitor.End(outcome, nil)
+	return s.monitor.Findings().Violations
 }

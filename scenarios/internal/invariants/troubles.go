@@ -16,17 +16,17 @@ import (
 const failedScheduling = "FailedScheduling"
 
 // readTroubles takes from the trace what the cluster said of pods since the last call.
-func (c *census) readTroubles() {
-	for last := c.moment().event; c.read < last; {
-		c.read++
-		event := c.event(c.read)
+func (ws *Workloads) readTroubles() {
+	for last := ws.Moment().Event; ws.read < last; {
+		ws.read++
+		event := ws.Event(ws.read)
 		if event.Code != 0 || event.Key.Kind != kube.Pods.Kind || !complains(event.Verb) {
 			continue
 		}
-		if w := c.byPod[types.NamespacedName{Namespace: event.Key.Namespace, Name: event.Key.Name}]; w != nil {
+		if w := ws.byPod[types.NamespacedName{Namespace: event.Key.Namespace, Name: event.Key.Name}]; w != nil {
 			w.troubles = append(w.troubles, event.ID)
 			if event.Verb == failedScheduling {
-				w.waits = with(w.waits, event.Note)
+				w.waits = With(w.waits, event.Note)
 			}
 		}
 	}
@@ -36,41 +36,41 @@ func complains(verb string) bool {
 	return strings.HasPrefix(verb, "Failed") || verb == "BackOff" || verb == "Unhealthy" || verb == "SlowStart"
 }
 
-// refused reports whether a request was turned down for more than a lost race.
-func refused(event sim.Event) bool {
+// Refused reports whether a request was turned down for more than a lost race.
+func Refused(event sim.Event) bool {
 	return event.Code >= http.StatusBadRequest && event.Code != http.StatusConflict && event.Code != http.StatusNotFound
 }
 
 // requested notes the refusals that a workload's pods meet.
-func (c *census) requested(exchange kube.Exchange) {
-	if exchange.Kind != kube.Pods.GroupKind || !refused(exchange.Event) {
+func (ws *Workloads) requested(exchange kube.Exchange) {
+	if exchange.Kind != kube.Pods.GroupKind || !Refused(exchange.Event) {
 		return
 	}
 	if pod, ok := exchange.Before.(*corev1.Pod); ok && exchange.Verb == kube.Evict && exchange.Event.Code != http.StatusServiceUnavailable {
-		if w := c.of(pod); w != nil {
-			c.readTroubles()
-			w.waits = with(w.waits, exchange.Err.Error())
+		if w := ws.Of(pod); w != nil {
+			ws.readTroubles()
+			w.waits = With(w.waits, exchange.Err.Error())
 		}
 	}
 	if exchange.Verb == kube.Create && exchange.Object != nil {
 		for _, owner := range exchange.Object.GetOwnerReferences() {
-			if w := c.byOwner[owner.UID]; w != nil {
-				c.readTroubles()
+			if w := ws.byOwner[owner.UID]; w != nil {
+				ws.readTroubles()
 				w.troubles = append(w.troubles, exchange.Event.ID)
 			}
 		}
 	}
 }
 
-// troublesSince returns the first event of each thing that was said of a
+// TroublesSince returns the first event of each thing that was said of a
 // workload's pods after an event, oldest first.
-func (c *census) troublesSince(w *workload, after sim.EventID) []sim.Event {
+func (ws *Workloads) TroublesSince(w *Workload, after sim.EventID) []sim.Event {
 	const most = 3
-	c.readTroubles()
+	ws.readTroubles()
 	first, _ := slices.BinarySearch(w.troubles, after)
 	var events []sim.Event
 	for _, id := range w.troubles[first:] {
-		event := c.event(id)
+		event := ws.Event(id)
 		if !slices.ContainsFunc(events, func(earlier sim.Event) bool { return earlier.Note == event.Note }) {
 			if events = append(events, event); len(events) == most {
 				break
@@ -80,61 +80,61 @@ func (c *census) troublesSince(w *workload, after sim.EventID) []sim.Event {
 	return events
 }
 
-// ailment is why a workload is short of serving pods now.
-type ailment struct {
-	// words end a sentence about the workload.
-	words string
-	// detail is what the cluster said, and pod is nil if that could not be made.
-	detail string
-	pod    *corev1.Pod
-	causes []sim.EventID
+// Diagnosis is why a workload is short of serving pods now.
+type Diagnosis struct {
+	// Words end a sentence about the workload.
+	Words string
+	// Detail is what the cluster said, and pod is nil if that could not be made.
+	Detail string
+	Pod    *corev1.Pod
+	Causes []sim.EventID
 }
 
-// ailmentOf explains the first of a workload's pods that does not serve, or else a missing one.
-func (c *census) ailmentOf(w *workload) ailment {
-	var found ailment
-	for _, pod := range w.sortedPods() {
-		if !serving(pod) {
-			if next := c.podAilment(w, pod); found.pod == nil || found.detail == "" && next.detail != "" {
+// Diagnose explains the first of a workload's pods that does not serve, or else a missing one.
+func (ws *Workloads) Diagnose(w *Workload) Diagnosis {
+	var found Diagnosis
+	for _, pod := range w.SortedPods() {
+		if !Serving(pod) {
+			if next := ws.DiagnosePod(w, pod); found.Pod == nil || found.Detail == "" && next.Detail != "" {
 				found = next
 			}
 		}
 	}
-	if found.pod != nil || len(w.pods) >= w.replicas && w.replicas > 0 && c.lastRefusal(w) == 0 {
+	if found.Pod != nil || len(w.Pods) >= w.Replicas && w.Replicas > 0 && ws.lastRefusal(w) == 0 {
 		return found
 	}
-	if id := c.lastRefusal(w); id != 0 {
-		event := c.event(id)
-		return ailment{words: "its pods cannot be created: " + event.Note, detail: event.Note, causes: []sim.EventID{id}}
+	if id := ws.lastRefusal(w); id != 0 {
+		event := ws.Event(id)
+		return Diagnosis{Words: "its pods cannot be created: " + event.Note, Detail: event.Note, Causes: []sim.EventID{id}}
 	}
-	for _, l := range w.losses {
-		if pod := kube.Pods.Get(c.in.View, l.pod.Namespace, l.pod.Name); pod != nil && pod.DeletionTimestamp != nil {
-			return ailment{words: "pod " + pod.Name + " " + c.nodes.lingers(pod), pod: pod, causes: []sim.EventID{l.event}}
+	for _, l := range w.Losses {
+		if pod := kube.Pods.Get(ws.View, l.Pod.Namespace, l.Pod.Name); pod != nil && pod.DeletionTimestamp != nil {
+			return Diagnosis{Words: "pod " + pod.Name + " " + ws.Nodes.Lingers(pod), Pod: pod, Causes: []sim.EventID{l.Event}}
 		}
 	}
-	return ailment{words: "nothing has made the missing pods"}
+	return Diagnosis{Words: "nothing has made the missing pods"}
 }
 
 // lastRefusal returns the refused creation of a pod, if none has been made since.
-func (c *census) lastRefusal(w *workload) sim.EventID {
-	c.readTroubles()
+func (ws *Workloads) lastRefusal(w *Workload) sim.EventID {
+	ws.readTroubles()
 	if n := len(w.troubles); n > 0 {
-		if event := c.event(w.troubles[n-1]); event.Code != 0 && event.At >= w.newestPod {
+		if event := ws.Event(w.troubles[n-1]); event.Code != 0 && event.At >= w.NewestPod {
 			return event.ID
 		}
 	}
 	return 0
 }
 
-func (c *census) podAilment(w *workload, pod *corev1.Pod) ailment {
-	a := ailment{pod: pod}
+func (ws *Workloads) DiagnosePod(w *Workload, pod *corev1.Pod) Diagnosis {
+	a := Diagnosis{Pod: pod}
 	if w != nil {
-		c.readTroubles()
+		ws.readTroubles()
 		for _, id := range slices.Backward(w.troubles) {
-			if event := c.event(id); event.Key.Name == pod.Name && event.Code == 0 && (event.Verb == failedScheduling) == (pod.Spec.NodeName == "") {
+			if event := ws.Event(id); event.Key.Name == pod.Name && event.Code == 0 && (event.Verb == failedScheduling) == (pod.Spec.NodeName == "") {
 				// A mount that times out is often only the echo of a failed attach.
-				if a.detail == "" || event.Verb == "FailedAttachVolume" {
-					a.detail, a.causes = event.Note, []sim.EventID{id}
+				if a.Detail == "" || event.Verb == "FailedAttachVolume" {
+					a.Detail, a.Causes = event.Note, []sim.EventID{id}
 				}
 				if event.Verb != "FailedMount" {
 					break
@@ -142,20 +142,20 @@ func (c *census) podAilment(w *workload, pod *corev1.Pod) ailment {
 			}
 		}
 	}
-	if a.detail == "" {
-		a.detail = statusDetail(pod)
+	if a.Detail == "" {
+		a.Detail = statusDetail(pod)
 	}
 	state := "is not ready on " + pod.Spec.NodeName
-	switch node := kube.Nodes.Get(c.in.View, "", pod.Spec.NodeName); {
+	switch node := kube.Nodes.Get(ws.View, "", pod.Spec.NodeName); {
 	case pod.Spec.NodeName == "":
 		state = "cannot be scheduled"
 	case node != nil && !kube.NodeReady(node):
-		state, a.detail = "is on "+node.Name+", which is not ready", ""
-		a.causes = []sim.EventID{c.nodes.state(node.Name).down}
+		state, a.Detail = "is on "+node.Name+", which is not ready", ""
+		a.Causes = []sim.EventID{ws.Nodes.State(node.Name).Down}
 	case pod.Status.Phase == corev1.PodPending:
 		state = "cannot start on " + pod.Spec.NodeName
 	}
-	a.words = joined(": ", fmt.Sprintf("pod %s %s", pod.Name, state), strings.TrimSuffix(a.detail, "."))
+	a.Words = Joined(": ", fmt.Sprintf("pod %s %s", pod.Name, state), strings.TrimSuffix(a.Detail, "."))
 	return a
 }
 
@@ -168,49 +168,8 @@ func statusDetail(pod *corev1.Pod) string {
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil {
-			return joined(": ", waiting.Reason, waiting.Message)
+			return Joined(": ", waiting.Reason, waiting.Message)
 		}
 	}
 	return ""
-}
-
-// remedies are what to do about a pod, by what the cluster said of it. The first that matches is the root.
-var remedies = []struct{ said, advice string }{
-	{"failed calling webhook", "Exempt the webhook's own namespace or set its failurePolicy to Ignore, and run it with two replicas and a disruption budget."},
-	{"Multi-Attach", "A ReadWriteOnce volume serves one node at a time: use the Recreate strategy, or a ReadWriteMany volume."},
-	{"PersistentVolume's node affinity", pinnedVolume},
-	{"volume zone", pinnedVolume},
-	{"Insufficient", noRoom},
-	{"Too many pods", noRoom},
-	{"anti-affinity", "Required anti-affinity leaves the pod no node: add a node, or make the rule preferred."},
-	{"topology spread", "The spread constraint leaves the pod no node: raise maxSkew, set nodeTaintsPolicy to Honor, or use ScheduleAnyway."},
-	{"free ports", "The pod's host port is taken on every node it may use: add a node, or let a rollout remove an old pod first."},
-	{"were unschedulable", "Every node is cordoned or does not suit the pod: check its node selector, affinity and tolerations, or give it another node."},
-	{"nodes are available", "No node suits the pod: check its node selector, affinity and tolerations against the nodes."},
-	{"pull", "Correct the image's name, or make it available to the nodes."},
-	{"not found", "Put back the object that the pod needs, or take the reference out of its template."},
-}
-
-const (
-	pinnedVolume = "The pod's volume ties it to nodes that cannot take it: keep a spare node in the volume's zone, and replace nodes within their own zone."
-	noRoom       = "The cluster has no room for the pod: add a node before the update, or keep one node's worth of capacity free."
-)
-
-func remedy(said string) string {
-	if strings.Contains(said, "PersistentVolume's node affinity") && strings.Contains(said, "anti-affinity") {
-		return "The pod's volume ties it to a node that its anti-affinity forbids: give it a new volume elsewhere, or add a node in the volume's zone."
-	}
-	for _, r := range remedies {
-		if strings.Contains(said, r.said) {
-			return r.advice
-		}
-	}
-	return ""
-}
-
-func (a ailment) advice() string {
-	if advice := remedy(a.detail); advice != "" {
-		return advice
-	}
-	return "Find out why the pod does not become ready, and repair that."
 }

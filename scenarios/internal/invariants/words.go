@@ -11,8 +11,8 @@ import (
 // mostNamed bounds a list in a message.
 const mostNamed = 5
 
-// listed gives "a, b and c", or for a long list its start and a count.
-func listed(names []string) string {
+// Listed gives "a, b and c", or for a long list its start and a count.
+func Listed(names []string) string {
 	switch {
 	case len(names) > mostNamed+1:
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamed], ", "), len(names)-mostNamed)
@@ -22,29 +22,27 @@ func listed(names []string) string {
 	return strings.Join(names, "")
 }
 
-// joined joins the parts that are not empty.
-func joined(separator string, parts ...string) string {
+// Joined joins the parts that are not empty.
+func Joined(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
-func counted(n int, noun string) string {
+func Counted(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func lasting(d time.Duration) string {
+func Lasting(d time.Duration) string {
 	if d < time.Second {
 		return d.Round(time.Millisecond).String()
 	}
 	return d.Round(time.Second).String()
 }
 
-func stamp(d time.Duration) string { return fmt.Sprintf("%.1fs", seconds(d)) }
-
-// with adds an item to a short list that does not have it.
-func with[T comparable](items []T, item T) []T {
+// With adds an item to a short list that does not have it.
+func With[T comparable](items []T, item T) []T {
 	if slices.Contains(items, item) {
 		return items
 	}

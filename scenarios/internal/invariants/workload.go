@@ -1,11 +1,13 @@
 package invariants
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -14,36 +16,36 @@ import (
 	"github.com/upsim/upsim/sim"
 )
 
-// workload is a Deployment, StatefulSet, DaemonSet or lone ReplicaSet, the pods
+// Workload is a Deployment, StatefulSet, DaemonSet or lone ReplicaSet, the pods
 // of an owner that is not modelled, or a bare pod.
-type workload struct {
-	key     sim.Key
-	subject string
-	// object is the last that was seen of it. It is nil for an owner that is
+type Workload struct {
+	Key     sim.Key
+	Subject string
+	// Object is the last that was seen of it. It is nil for an owner that is
 	// not modelled, and for a bare pod.
-	object kube.Object
-	// guard is set for a bare pod that is put back when its node is uncordoned.
-	guard bool
-	// retired is set once it is deleted on purpose.
-	retired bool
+	Object kube.Object
+	// Guard is set for a bare pod that is put back when its node is uncordoned.
+	Guard bool
+	// Retired is set once it is deleted on purpose.
+	Retired bool
 
-	// pods are those that are neither terminating nor finished, by name.
-	pods              map[string]*corev1.Pod
-	replicas, serving int
-	// proven is how many of its replicas have served at once.
-	proven int
-	// old is set if it was there before the update, and atStart is how many served then.
-	old, wholeAtStart bool
-	atStart           int
-	// ailedAtStart is set if it then had a pod that did not serve.
-	ailedAtStart bool
+	// Pods are those that are neither terminating nor finished, by name.
+	Pods              map[string]*corev1.Pod
+	Replicas, Serving int
+	// Proven is how many of its replicas have served at once.
+	Proven int
+	// Old is set if it was there before the update, and atStart is how many served then.
+	Old, WholeAtStart bool
+	AtStart           int
+	// UnreadyAtStart is set if it then had a pod that did not serve.
+	UnreadyAtStart bool
 
-	// losses are the pods that stopped serving and have not been made up for.
-	losses []loss
-	// shortSince is when it was last whole, and newestPod when a pod was last made.
-	shortSince, newestPod time.Duration
-	// changed is the last write to its spec.
-	changed sim.EventID
+	// Losses are the pods that stopped serving and have not been made up for.
+	Losses []Loss
+	// ShortSince is when it was last whole, and newestPod when a pod was last made.
+	ShortSince, NewestPod time.Duration
+	// Changed is the last write to its spec.
+	Changed sim.EventID
 	// troubles are the events in which its pods were not made, placed or started.
 	troubles []sim.EventID
 
@@ -51,41 +53,15 @@ type workload struct {
 	down, downSince time.Duration
 	isDown, dipped  bool
 	waits           []string
-	// shortfall is its present spell below its floor.
-	shortfall *shortfall
 }
 
-// loss is one pod ceasing to serve.
-type loss struct {
-	how   manner
-	pod   *corev1.Pod
-	event sim.EventID
-	// behind is the cordon, shutdown or failure of the node, if that was why.
-	behind sim.EventID
-}
+func (w *Workload) Bare() bool { return w.Key.Kind == kube.Pods.Kind && w.Key.Group == "" }
 
-// manner is how a pod ceased to serve.
-type manner int
-
-const (
-	unready manner = iota
-	evicted
-	drainDeleted
-	preempted
-	rebooted
-	nodeLost
-	// rolled is a delete by the workload's own controller.
-	rolled
-	deleted
-)
-
-func (w *workload) bare() bool { return w.key.Kind == kube.Pods.Kind && w.key.Group == "" }
-
-func (w *workload) whole() bool { return w.serving >= w.replicas }
+func (w *Workload) Whole() bool { return w.Serving >= w.Replicas }
 
 // wanted is how many pods should serve.
-func (w *workload) wanted() int {
-	switch object := w.object.(type) {
+func (w *Workload) wanted() int {
+	switch object := w.Object.(type) {
 	case *appsv1.Deployment:
 		return int(ptr.Deref(object.Spec.Replicas, 1))
 	case *appsv1.StatefulSet:
@@ -95,51 +71,85 @@ func (w *workload) wanted() int {
 	case *appsv1.DaemonSet:
 		// A node that is down drops out of the desired count and keeps its pod.
 		desired := int(object.Status.DesiredNumberScheduled)
-		return max(desired, min(w.replicas, len(w.pods)))
+		return max(desired, min(w.Replicas, len(w.Pods)))
 	}
-	return max(w.replicas, len(w.pods))
+	return max(w.Replicas, len(w.Pods))
 }
 
-func (w *workload) sortedPods() []*corev1.Pod {
-	pods := make([]*corev1.Pod, 0, len(w.pods))
-	for _, name := range slices.Sorted(maps.Keys(w.pods)) {
-		pods = append(pods, w.pods[name])
+func (w *Workload) SortedPods() []*corev1.Pod {
+	pods := make([]*corev1.Pod, 0, len(w.Pods))
+	for _, name := range slices.Sorted(maps.Keys(w.Pods)) {
+		pods = append(pods, w.Pods[name])
 	}
 	return pods
 }
 
-// lostNodes names the nodes of the losses in which a node had a part.
-func lostNodes(losses []loss) []string {
-	var nodes []string
-	for _, l := range losses {
-		if l.behind != 0 || l.how == evicted || l.how == preempted {
-			nodes = with(nodes, l.pod.Spec.NodeName)
-		}
-	}
-	return nodes
-}
-
-// floor returns what the input promised for a workload, if anything.
-func (p *Panel) floor(w *workload) (floor int, promised bool) {
-	if floor, promised = p.in.Floors[w.subject]; !promised {
-		floor, promised = p.in.Floors["*"]
+// Floor returns what the input promised for a workload, if anything.
+func (mon *Monitor) Floor(w *Workload) (floor int, promised bool) {
+	if floor, promised = mon.Floors[w.Subject]; !promised {
+		floor, promised = mon.Floors["*"]
 	}
 	return floor, promised
 }
 
-// unpromised reports whether the input gave a workload a floor of 0.
-func (p *Panel) unpromised(w *workload) bool {
-	floor, promised := p.floor(w)
+// Unpromised reports whether the input gave a workload a floor of 0.
+func (mon *Monitor) Unpromised(w *Workload) bool {
+	floor, promised := mon.Floor(w)
 	return promised && floor == 0
 }
 
-// churning reports whether a workload's pods are still being replaced at the
+// Churning reports whether a workload's pods are still being replaced at the
 // end of a run. That is for quiescent to report, or for update-finishes if a
 // drain does it: whether it happens to be whole at the last instant is chance.
-func (p *Panel) churning(w *workload) bool {
-	if w.newestPod <= p.settled.at || p.now()-w.newestPod >= 10*time.Minute {
+func (mon *Monitor) Churning(w *Workload) bool {
+	if w.NewestPod <= mon.SettledAt.At || mon.Now()-w.NewestPod >= 10*time.Minute {
 		return false
 	}
-	return p.judgedQuiet() || p.outcome == invariant.Stuck &&
-		slices.ContainsFunc(p.blockers(), func(b blocker) bool { return b.returned > 0 && p.census.of(b.pod) == w })
+	return mon.JudgedQuiet() || mon.Outcome == invariant.Stuck &&
+		slices.ContainsFunc(mon.Blockers(), func(b Blocker) bool { return b.Returned > 0 && mon.Workloads.Of(b.Pod) == w })
+}
+
+// Unfinished says how far a workload's rollout is, or nothing if its controller
+// has done all that it will do by itself.
+func Unfinished(w *Workload) string {
+	updated, owed := w.Replicas, w.Replicas
+	switch object := w.Object.(type) {
+	case *appsv1.Deployment:
+		if object.Spec.Paused {
+			return ""
+		}
+		updated = int(object.Status.UpdatedReplicas)
+	case *appsv1.StatefulSet:
+		updated = int(object.Status.UpdatedReplicas)
+		if strategy := object.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+			owed = 0
+		} else if strategy.RollingUpdate != nil {
+			owed -= int(ptr.Deref(strategy.RollingUpdate.Partition, 0))
+		}
+	case *appsv1.DaemonSet:
+		updated, owed = int(object.Status.UpdatedNumberScheduled), int(object.Status.DesiredNumberScheduled)
+		if object.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+			owed = 0
+		}
+	}
+	if w.Retired || w.Object == nil || updated >= owed && w.Whole() && w.Serving == len(w.Pods) {
+		return ""
+	}
+	return fmt.Sprintf("it wants %s, and has %d new and %d old, of which %d ready", Counted(w.Replicas, "pod"), updated, max(len(w.Pods)-updated, 0), w.Serving)
+}
+
+// FailedDeployment reports whether an object is a Deployment that is worse than mid-rollout.
+func FailedDeployment(object kube.Object) bool {
+	deployment, ok := object.(*appsv1.Deployment)
+	return ok && (deployment.DeletionTimestamp != nil || slices.ContainsFunc(deployment.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+		return c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue || c.Type == appsv1.DeploymentProgressing && c.Status == corev1.ConditionFalse
+	}))
+}
+
+func FailedJob(object kube.Object) bool {
+	job, ok := object.(*batchv1.Job)
+	return ok && job.Status.Succeeded == 0 && job.Status.Active == 0 && (job.Status.Failed > 0 ||
+		slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+			return c.Type == batchv1.JobFailed && c.Status == corev1.ConditionTrue
+		}))
 }

@@ -12,13 +12,10 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/machines"
+	"github.com/upsim/upsim/scenarios/internal/standin"
 	"github.com/upsim/upsim/sim"
-)
-
-// The annotations through which a node's agent and an outside updater talk.
-const (
-	UpdateAnnotation = "upsim/update"
-	RebootAnnotation = "upsim/reboot"
 )
 
 // Agent is the daemon on every machine. It reboots a node that has the reboot
@@ -28,7 +25,7 @@ type Agent struct {
 	pools  *Pools
 	view   kube.View
 	reboot func(node string)
-	loop   loop
+	loop   standin.Loop
 	// marking is set once it stands in for the node pools.
 	marking bool
 	nodes   map[string]*agentNode
@@ -55,11 +52,11 @@ type round struct {
 // StartAgent starts the daemon.
 func StartAgent(kernel *sim.Kernel, pools *Pools, reboot func(node string)) *Agent {
 	a := &Agent{
-		pools: pools, view: pools.cluster.View(), reboot: reboot,
+		pools: pools, view: pools.Cluster.View(), reboot: reboot,
 		nodes: map[string]*agentNode{}, dirty: map[string]bool{}, rounds: map[string]*round{},
 	}
-	a.loop = loop{actor: kernel.NewActor("operator/node-agent"), sync: a.sync}
-	a.view.Watch(poolKind, func(kube.Change) { a.loop.wake() })
+	a.loop = standin.Loop{Actor: standin.NewActor(kernel, "node-agent"), Sync: a.sync}
+	a.view.Watch(poolKind, func(kube.Change) { a.loop.Wake() })
 	a.view.Watch(kube.Nodes.GroupKind, func(change kube.Change) { a.look(change.Latest().GetName()) })
 	return a
 }
@@ -77,7 +74,7 @@ func (a *Agent) Booted(name string) {
 
 func (a *Agent) look(name string) {
 	a.dirty[name] = true
-	a.loop.wake()
+	a.loop.Wake()
 }
 
 func (a *Agent) node(name string) *agentNode {
@@ -148,13 +145,13 @@ func (a *Agent) syncNode(name string) error {
 		return nil
 	}
 	annotations, note := fields{}, "an update is staged"
-	marked := node.Annotations[UpdateAnnotation]
-	switch asked := metav1.HasAnnotation(node.ObjectMeta, RebootAnnotation); {
+	marked := node.Annotations[machines.UpdateAnnotation]
+	switch asked := metav1.HasAnnotation(node.ObjectMeta, machines.RebootAnnotation); {
 	case state.rebooting || !kube.NodeReady(node):
 	case !asked:
 		state.booted = false
 	case state.booted:
-		annotations[RebootAnnotation], note = nil, "the reboot is over"
+		annotations[machines.RebootAnnotation], note = nil, "the reboot is over"
 	default:
 		state.rebooting, state.staged = true, marked
 		a.reboot(name)
@@ -162,10 +159,10 @@ func (a *Agent) syncNode(name string) error {
 	if state.round != nil {
 		switch wanted := state.round.configuration; {
 		case state.running != wanted && marked != wanted:
-			annotations[UpdateAnnotation] = wanted
+			annotations[machines.UpdateAnnotation] = wanted
 		case state.running != wanted || !kube.NodeReady(node):
 		case marked != "":
-			annotations[UpdateAnnotation] = nil
+			annotations[machines.UpdateAnnotation] = nil
 		case !node.Spec.Unschedulable || state.cordonedBefore:
 			state.finish()
 		}
@@ -173,9 +170,9 @@ func (a *Agent) syncNode(name string) error {
 	if len(annotations) == 0 {
 		return nil
 	}
-	err := mergePatch(a.pools.cluster, kube.Nodes.GroupKind, "", name, fields{"metadata": fields{"annotations": annotations}}, note)
+	err := admin.MergePatch(a.pools.Cluster, kube.Nodes.GroupKind, "", name, fields{"metadata": fields{"annotations": annotations}}, note)
 	// Whatever the reply was, an annotation that is seen after this is a new request.
-	state.booted = state.booted && metav1.HasAnnotation(kube.Nodes.Get(a.view, "", name).ObjectMeta, RebootAnnotation)
+	state.booted = state.booted && metav1.HasAnnotation(kube.Nodes.Get(a.view, "", name).ObjectMeta, machines.RebootAnnotation)
 	return err
 }
 
@@ -203,10 +200,10 @@ func (a *Agent) report(pool *api.MachineConfigPool) error {
 		api.FindCondition(status.Conditions, api.PoolUpdated).Status == updated {
 		return nil
 	}
-	status.Conditions = []api.Condition{{Type: api.PoolUpdated, Status: updated, LastTransitionTime: metav1.NewTime(a.loop.actor.Kernel().Now())}}
+	status.Conditions = []api.Condition{{Type: api.PoolUpdated, Status: updated, LastTransitionTime: metav1.NewTime(a.loop.Actor.Kernel().Now())}}
 	patch, err := json.Marshal(fields{"status": status})
 	if err == nil {
-		_, err = a.pools.cluster.Write(kube.Request{Verb: kube.PatchStatus, Kind: poolKind, Name: pool.Name, Patch: patch, PatchType: types.MergePatchType})
+		_, err = a.pools.Cluster.Write(kube.Request{Verb: kube.PatchStatus, Kind: poolKind, Name: pool.Name, Patch: patch, PatchType: types.MergePatchType})
 	}
 	return err
 }

@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -16,6 +14,7 @@ import (
 	"github.com/upsim/upsim/internal/manifest"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/payload"
+	"github.com/upsim/upsim/scenarios/internal/admin"
 )
 
 // Assumed is what releases use and do not define.
@@ -24,7 +23,7 @@ type Assumed struct {
 }
 
 // DefineOwnKinds makes the cluster serve the kinds that drive an update.
-func DefineOwnKinds(cluster Cluster) error {
+func DefineOwnKinds(cluster admin.Cluster) error {
 	for _, kind := range []schema.GroupVersionKind{api.ClusterVersionKind, api.ClusterOperatorKind, api.MachineConfigPoolKind} {
 		if err := define(cluster, openDefinition{kind: kind.GroupKind(), versions: []string{kind.Version}}); err != nil {
 			return err
@@ -39,19 +38,19 @@ func DefineOwnKinds(cluster Cluster) error {
 // Partial lists those of the two kinds of definition that the cluster may have
 // more of than it shows. These are also assumed where a release uses one before
 // defining it, as the release that made the cluster will have defined it too.
-func Assume(cluster Cluster, releases []*payload.Release, partial ...schema.GroupKind) (Assumed, error) {
+func Assume(cluster admin.Cluster, releases []*payload.Release, partial ...schema.GroupKind) (Assumed, error) {
 	var assumed Assumed
 	var missing []openDefinition
 	namespaces, kinds := map[string]bool{"": true}, map[schema.GroupKind]bool{}
 	for _, definition := range cluster.View().List(kube.CRDs, "") {
-		kinds[definedKind(definition.(*unstructured.Unstructured))] = true
+		kinds[admin.DefinedKind(definition.(*unstructured.Unstructured))] = true
 	}
 	learn := func(from *payload.Manifest) {
 		switch kube.KindOf(from.Object) {
 		case kube.Namespaces.GroupKind:
 			namespaces[from.Key.Name] = true
 		case kube.CRDs:
-			kinds[definedKind(from.Object)] = true
+			kinds[admin.DefinedKind(from.Object)] = true
 		}
 	}
 	for _, release := range releases {
@@ -63,7 +62,7 @@ func Assume(cluster Cluster, releases []*payload.Release, partial ...schema.Grou
 		for _, each := range release.Manifests {
 			learn(each)
 			if name := each.Key.Namespace; !namespaces[name] && !removes(each) && kube.Namespaces.Get(cluster.View(), "", name) == nil {
-				if err := createNamespace(cluster, name); err != nil {
+				if err := admin.CreateNamespace(cluster, name); err != nil {
 					return assumed, fmt.Errorf("%s: %w", each.File, err)
 				}
 				assumed.Namespaces = append(assumed.Namespaces, name)
@@ -83,34 +82,6 @@ func Assume(cluster Cluster, releases []*payload.Release, partial ...schema.Grou
 		assumed.Kinds = append(assumed.Kinds, definition.kind.String())
 	}
 	return assumed, nil
-}
-
-// AssumeHome gives an object that needs a namespace one that exists.
-func AssumeHome(cluster Cluster, object *unstructured.Unstructured) error {
-	kind := kube.KindOf(object)
-	clusterScoped, builtIn := manifest.ClusterScoped(kind)
-	if !builtIn {
-		definition := findDefinition(cluster.View(), kind)
-		if definition == nil {
-			return fmt.Errorf("the cluster has no kind %s: check its spelling, or define it first", kind)
-		}
-		clusterScoped = text(definition, "spec", "scope") == "Cluster"
-	}
-	if clusterScoped {
-		object.SetNamespace("")
-		return nil
-	}
-	object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
-	if kube.Namespaces.Get(cluster.View(), "", object.GetNamespace()) != nil {
-		return nil
-	}
-	return createNamespace(cluster, object.GetNamespace())
-}
-
-func createNamespace(cluster Cluster, name string) error {
-	namespace := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
-	_, err := Send(cluster, kube.Create, namespace, "assumed to exist")
-	return err
 }
 
 // openDefinition is a custom resource definition that accepts any content.
@@ -137,14 +108,14 @@ func withUse(definitions []openDefinition, kind schema.GroupVersionKind, namespa
 func (d *openDefinition) followLater(releases []*payload.Release) {
 	for _, release := range releases {
 		for _, each := range release.Manifests {
-			if each.Key.Kind == kube.CRDs.Kind && definedKind(each.Object) == d.kind {
-				d.plural, d.namespaced = text(each.Object, "spec", "names", "plural"), text(each.Object, "spec", "scope") != "Cluster"
+			if each.Key.Kind == kube.CRDs.Kind && admin.DefinedKind(each.Object) == d.kind {
+				d.plural, d.namespaced = admin.Text(each.Object, "spec", "names", "plural"), admin.Text(each.Object, "spec", "scope") != "Cluster"
 			}
 		}
 	}
 }
 
-func define(cluster Cluster, d openDefinition) error {
+func define(cluster admin.Cluster, d openDefinition) error {
 	guess, _ := meta.UnsafeGuessKindToResource(d.kind.WithVersion(d.versions[0]))
 	plural := cmp.Or(d.plural, guess.Resource)
 	name := plural + "." + d.kind.Group
@@ -169,30 +140,12 @@ func define(cluster Cluster, d openDefinition) error {
 	if strings.HasSuffix(name, ".k8s.io") || strings.HasSuffix(name, ".kubernetes.io") {
 		definition.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, assumed to exist"})
 	}
-	_, err := Send(cluster, kube.Create, definition, "assumed to exist")
+	_, err := admin.Send(cluster, kube.Create, definition, "assumed to exist")
 	return err
 }
 
-func findDefinition(view kube.View, kind schema.GroupKind) *unstructured.Unstructured {
-	for _, object := range view.List(kube.CRDs, "") {
-		if definition := object.(*unstructured.Unstructured); definedKind(definition) == kind {
-			return definition
-		}
-	}
-	return nil
-}
-
-func definedKind(definition *unstructured.Unstructured) schema.GroupKind {
-	return schema.GroupKind{Group: text(definition, "spec", "group"), Kind: text(definition, "spec", "names", "kind")}
-}
-
-func text(object *unstructured.Unstructured, path ...string) string {
-	value, _, _ := unstructured.NestedString(object.Object, path...)
-	return value
-}
-
 func annotation(of *payload.Manifest, name string) string {
-	return text(of.Object, "metadata", "annotations", name)
+	return admin.Text(of.Object, "metadata", "annotations", name)
 }
 
 func removes(of *payload.Manifest) bool { return annotation(of, "release.openshift.io/delete") != "" }

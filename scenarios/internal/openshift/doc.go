@@ -1,4 +1,4 @@
-// Package openshift stands in for the parts of a cluster that upsim does not
-// run: the operators of a release, the owners of guard pods, and whatever a
-// release uses without defining it. All of it acts through the API.
+// Package openshift is OpenShift's way of updating: an [Updater] around the
+// orchestrator, and [Pools] as its node strategy. It also stands in for the
+// operators of a release, and for whatever a release uses without defining it.
 package openshift

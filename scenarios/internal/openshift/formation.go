@@ -14,14 +14,12 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
 	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/machines"
 )
 
-const (
-	// RolePrefix begins the label that gives a node its role.
-	RolePrefix = "node-role.kubernetes.io/"
-	// poolLabel is put on a node that no pool of the input selects.
-	poolLabel = "upsim/pool"
-)
+// poolLabel is put on a node that no pool of the input selects.
+const poolLabel = "upsim/pool"
 
 // groupLabels name a node's group on the usual clouds and installers.
 var groupLabels = []string{
@@ -37,7 +35,7 @@ type PoolOptions struct {
 
 // FormPools creates the wanted pools beside those that the cluster has, and
 // more for the nodes that none of them selects.
-func FormPools(cluster Cluster, wanted []api.MachineConfigPool, options PoolOptions) error {
+func FormPools(cluster admin.Cluster, wanted []api.MachineConfigPool, options PoolOptions) error {
 	var pools []api.MachineConfigPool
 	for _, object := range cluster.View().List(poolKind, "") {
 		pool, err := convert.From[api.MachineConfigPool](object.(*unstructured.Unstructured))
@@ -63,7 +61,7 @@ func FormPools(cluster Cluster, wanted []api.MachineConfigPool, options PoolOpti
 		if i >= existing {
 			err = createPool(cluster, pool)
 		} else if overridden {
-			err = mergePatch(cluster, poolKind, "", pool.Name, fields{"spec": fields{"maxUnavailable": options.MaxUnavailable}}, "")
+			err = admin.MergePatch(cluster, poolKind, "", pool.Name, fields{"spec": fields{"maxUnavailable": options.MaxUnavailable}}, "")
 		}
 		if err != nil {
 			return err
@@ -72,7 +70,7 @@ func FormPools(cluster Cluster, wanted []api.MachineConfigPool, options PoolOpti
 	return nil
 }
 
-func withLeftovers(cluster Cluster, pools []api.MachineConfigPool) ([]api.MachineConfigPool, error) {
+func withLeftovers(cluster admin.Cluster, pools []api.MachineConfigPool) ([]api.MachineConfigPool, error) {
 	given := slices.Clone(pools)
 	named := func(name string) func(api.MachineConfigPool) bool {
 		return func(pool api.MachineConfigPool) bool { return pool.Name == name }
@@ -96,7 +94,7 @@ func withLeftovers(cluster Cluster, pools []api.MachineConfigPool) ([]api.Machin
 		}
 		labelled := node.DeepCopy()
 		metav1.SetMetaDataLabel(&labelled.ObjectMeta, poolLabel, name)
-		if _, err := Send(cluster, kube.Update, labelled, "put in the pool "+name); err != nil {
+		if _, err := admin.Send(cluster, kube.Update, labelled, "put in the pool "+name); err != nil {
 			return nil, err
 		}
 	}
@@ -108,19 +106,9 @@ func selects(selector *metav1.LabelSelector, node *corev1.Node) bool {
 	return selector != nil && selector.Size() > 0 && kube.Matches(selector, node.Labels)
 }
 
-// ControlPlane reports whether a node has that role, under any of its names.
-func ControlPlane(node *corev1.Node) bool {
-	for _, role := range []string{"master", "control-plane", "controlplane"} {
-		if _, has := node.Labels[RolePrefix+role]; has || node.Labels["kubernetes.io/role"] == role {
-			return true
-		}
-	}
-	return false
-}
-
 // groupOf names the pool that a node's labels suggest.
 func groupOf(node *corev1.Node) string {
-	if ControlPlane(node) {
+	if machines.ControlPlane(node) {
 		return api.MasterPool
 	}
 	var names []string
@@ -128,7 +116,7 @@ func groupOf(node *corev1.Node) string {
 		names = append(names, node.Labels[label])
 	}
 	for _, label := range slices.Sorted(maps.Keys(node.Labels)) {
-		if role, isRole := strings.CutPrefix(label, RolePrefix); isRole && role != api.WorkerPool && role != "node" {
+		if role, isRole := strings.CutPrefix(label, machines.RolePrefix); isRole && role != api.WorkerPool && role != "node" {
 			names = append(names, role)
 		}
 	}

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/admin"
 )
 
 // AcknowledgeGates does what an administrator must before a minor update, and
 // returns the names of the gates.
-func AcknowledgeGates(cluster Cluster) ([]string, error) {
+func AcknowledgeGates(cluster admin.Cluster) ([]string, error) {
 	gates := kube.ConfigMaps.Get(cluster.View(), "openshift-config-managed", "admin-gates")
 	acks := kube.ConfigMaps.Get(cluster.View(), "openshift-config", "admin-acks")
 	if gates == nil || acks == nil || len(gates.Data) == 0 {
@@ -20,5 +21,5 @@ func AcknowledgeGates(cluster Cluster) ([]string, error) {
 	for _, name := range names {
 		data[name] = "true"
 	}
-	return names, mergePatch(cluster, kube.ConfigMaps.GroupKind, acks.Namespace, acks.Name, fields{"data": data}, "admin gates acknowledged")
+	return names, admin.MergePatch(cluster, kube.ConfigMaps.GroupKind, acks.Namespace, acks.Name, fields{"data": data}, "admin gates acknowledged")
 }

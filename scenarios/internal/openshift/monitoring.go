@@ -12,6 +12,8 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/standin"
 )
 
 const (
@@ -32,26 +34,26 @@ var monitoredWorkloads = []monitoredWorkload{
 
 // spreadCheck is the monitoring operator's check for a single point of failure.
 type spreadCheck struct {
-	loop
+	standin.Loop
 	operator    *operator
 	view        kube.View
 	message     string
-	cure        func()
+	heal        func()
 	rebalancing bool
 }
 
 func watchMonitoring(stoodIn *operator) {
 	check := &spreadCheck{operator: stoodIn, view: stoodIn.all.cluster.View()}
-	check.loop = loop{actor: stoodIn.actor, sync: check.sync}
+	check.Loop = standin.Loop{Actor: stoodIn.Actor, Sync: check.sync}
 	wake := func(change kube.Change) {
 		namespace := change.Latest().GetNamespace()
 		if slices.ContainsFunc(monitoredWorkloads, func(w monitoredWorkload) bool { return w.namespace == namespace }) {
-			check.wake()
+			check.Wake()
 		}
 	}
 	check.view.Watch(kube.Pods.GroupKind, wake)
 	check.view.Watch(kube.Claims.GroupKind, wake)
-	check.wake()
+	check.Wake()
 }
 
 func (c *spreadCheck) sync() error {
@@ -67,19 +69,19 @@ func (c *spreadCheck) sync() error {
 		lines = append(lines, fmt.Sprintf("Every pod of %s=%s in namespace %s is on one node and has a volume.", nameLabel, workload.name, workload.namespace))
 		if moves := c.permittedMoves(pods); len(moves) > 0 && !c.rebalancing {
 			c.rebalancing = true
-			c.actor.Go(func() { c.rebalance(workload, moves) })
+			c.Actor.Go(func() { c.rebalance(workload, moves) })
 		}
 	}
 	if len(lines) > 0 {
 		lines = append(lines, `To move a pod, at the price of its data, annotate its claim with `+dropClaimAnnotation+`: "yes".`)
 	}
 	if message := strings.Join(lines, "\n"); message != c.message {
-		if c.cure != nil {
-			c.cure()
+		if c.heal != nil {
+			c.heal()
 		}
-		c.message, c.cure = message, nil
+		c.message, c.heal = message, nil
 		if message != "" {
-			c.cure = c.operator.afflict(Ailment{Condition: api.Condition{
+			c.heal = c.operator.disturb(disturbance{Condition: api.Condition{
 				Type: api.Upgradeable, Status: metav1.ConditionFalse, Reason: "WorkloadSinglePointOfFailure", Message: message,
 			}})
 		}
@@ -135,9 +137,9 @@ func (c *spreadCheck) permittedMoves(pods []*corev1.Pod) []move {
 }
 
 func (c *spreadCheck) rebalance(workload monitoredWorkload, moves []move) {
-	kernel, cluster := c.actor.Kernel(), c.operator.all.cluster
+	kernel, cluster := c.Actor.Kernel(), c.operator.all.cluster
 	// A request that fails for good leaves the check failing, which is the report of it.
-	attempt := func(request func() error) { _ = Persist(kernel, request) }
+	attempt := func(request func() error) { _ = admin.Persist(kernel, request) }
 	remove := func(object kube.Object) {
 		attempt(func() error {
 			if live := c.view.Get(kube.KindOf(object), object.GetNamespace(), object.GetName()); live == nil || live.GetUID() != object.GetUID() {
@@ -151,7 +153,7 @@ func (c *spreadCheck) rebalance(workload monitoredWorkload, moves []move) {
 	}
 	cordon := func(node string, unschedulable bool) {
 		attempt(func() error {
-			return mergePatch(cluster, kube.Nodes.GroupKind, "", node, fields{"spec": fields{"unschedulable": unschedulable}}, "while a pod moves")
+			return admin.MergePatch(cluster, kube.Nodes.GroupKind, "", node, fields{"spec": fields{"unschedulable": unschedulable}}, "while a pod moves")
 		})
 	}
 	for _, move := range moves {
@@ -172,10 +174,10 @@ func (c *spreadCheck) rebalance(workload monitoredWorkload, moves []move) {
 		if claim := c.claimOf(pod); claim != nil && claim.Annotations[dropClaimAnnotation] != "" {
 			attempt(func() error {
 				patch := fields{"metadata": fields{"annotations": fields{dropClaimAnnotation: nil}}}
-				return mergePatch(cluster, kube.Claims.GroupKind, claim.Namespace, claim.Name, patch, "")
+				return admin.MergePatch(cluster, kube.Claims.GroupKind, claim.Namespace, claim.Name, patch, "")
 			})
 		}
 	}
 	c.rebalancing = false
-	c.wake()
+	c.Wake()
 }

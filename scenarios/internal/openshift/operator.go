@@ -13,6 +13,7 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/payload"
+	"github.com/upsim/upsim/scenarios/internal/standin"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -28,7 +29,7 @@ const (
 
 // operator is the stand-in for one ClusterOperator.
 type operator struct {
-	loop
+	standin.Loop
 	all  *Operators
 	name string
 
@@ -37,34 +38,34 @@ type operator struct {
 	workloads []*payload.Manifest
 	rollout   *sim.Timer
 	// versions is the status.versions of the last manifest that was reached.
-	versions any
-	ailments []*Ailment
-	// cured holds the types of condition that must be set healthy again.
-	cured []string
+	versions     any
+	disturbances []*disturbance
+	// healed holds the types of condition that must be set healthy again.
+	healed []string
 	// poolTrouble is set while a degraded pool holds back minor updates.
 	poolTrouble func()
 	// poolPaused is set while the update waits for a control plane that is paused.
 	poolPaused func()
 }
 
-// Ailment is what is wrong with an operator: it is slow, or reports a condition.
-type Ailment struct {
+// disturbance is what is wrong with an operator: it is slow, or reports a condition.
+type disturbance struct {
 	Delay     time.Duration
 	Condition api.Condition
 }
 
-// Afflict makes an operator unwell until it is cured.
-func (o *Operators) Afflict(name string, ailment Ailment) (cure func()) {
-	return o.operator(name).afflict(ailment)
+// Disturb implements [faults.Operators].
+func (o *Operators) Disturb(name string, delay time.Duration, c metav1.Condition) (heal func()) {
+	return o.operator(name).disturb(disturbance{Delay: delay, Condition: api.Condition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message}})
 }
 
-func (o *operator) afflict(ailment Ailment) (cure func()) {
-	o.ailments = append(o.ailments, &ailment)
-	o.wake()
+func (o *operator) disturb(d disturbance) (heal func()) {
+	o.disturbances = append(o.disturbances, &d)
+	o.Wake()
 	return func() {
-		o.ailments = slices.DeleteFunc(o.ailments, func(other *Ailment) bool { return other == &ailment })
-		o.cured = append(o.cured, ailment.Condition.Type)
-		o.wake()
+		o.disturbances = slices.DeleteFunc(o.disturbances, func(other *disturbance) bool { return other == &d })
+		o.healed = append(o.healed, d.Condition.Type)
+		o.Wake()
 	}
 }
 
@@ -79,18 +80,18 @@ func (o *operator) aim(manifest *payload.Manifest, workloads []*payload.Manifest
 func (o *operator) sync() error {
 	if o.phase == awaitingWorkloads && !slices.ContainsFunc(o.workloads, o.behind) {
 		o.phase = rollingOut
-		delay := o.all.rollout.Draw(o.actor.Rand())
-		for _, ailment := range o.ailments {
-			delay += ailment.Delay
+		delay := o.all.rollout.Draw(o.Actor.Rand())
+		for _, d := range o.disturbances {
+			delay += d.Delay
 		}
-		o.rollout = o.actor.After(delay, o.rolledOut)
+		o.rollout = o.Actor.After(delay, o.rolledOut)
 	}
-	if o.phase == awaitingNodes && (o.name != machineConfig || o.all.pools == nil || o.all.pools.controlPlaneUpdated()) {
+	if o.phase == awaitingNodes && (o.name != machineConfig || o.all.nodes == nil || o.all.nodes.ControlPlaneUpdated()) {
 		o.phase = done
 		o.versions, _, _ = unstructured.NestedFieldNoCopy(o.manifest.Object.Object, "status", "versions")
 	}
-	if o.name == machineConfig && o.all.pools != nil {
-		o.followPools()
+	if pools, ok := o.all.nodes.(*Pools); ok && o.name == machineConfig {
+		o.followPools(pools)
 	}
 	return o.report()
 }
@@ -100,11 +101,10 @@ func (o *operator) rolledOut() {
 	if o.name == machineConfig {
 		o.all.updateNodes()
 	}
-	o.wake()
+	o.Wake()
 }
 
-func (o *operator) followPools() {
-	pools := o.all.pools
+func (o *operator) followPools(pools *Pools) {
 	o.reportWhile(slices.ContainsFunc(pools.all(), pools.degraded), &o.poolTrouble, api.Condition{
 		Type: api.Upgradeable, Status: metav1.ConditionFalse, Reason: "DegradedPool", Message: "A node pool is degraded.",
 	})
@@ -117,13 +117,13 @@ func (o *operator) followPools() {
 }
 
 // reportWhile keeps a condition up for as long as its cause holds.
-func (o *operator) reportWhile(holds bool, cure *func(), condition api.Condition) {
+func (o *operator) reportWhile(holds bool, heal *func(), condition api.Condition) {
 	switch {
-	case holds && *cure == nil:
-		*cure = o.afflict(Ailment{Condition: condition})
-	case !holds && *cure != nil:
-		(*cure)()
-		*cure = nil
+	case holds && *heal == nil:
+		*heal = o.disturb(disturbance{Condition: condition})
+	case !holds && *heal != nil:
+		(*heal)()
+		*heal = nil
 	}
 }
 
@@ -156,3 +156,6 @@ func rolledOut(workload kube.Object) bool {
 	}
 	return false
 }
+
+// fields is the JSON of a merge patch.
+type fields = map[string]any

@@ -10,6 +10,9 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/payload"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/standin"
+	"github.com/upsim/upsim/scenarios/internal/update"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -26,11 +29,11 @@ var (
 // Operators stands in for the operators of the release that is in force.
 type Operators struct {
 	kernel   *sim.Kernel
-	cluster  Cluster
+	cluster  admin.Cluster
 	releases []*payload.Release
 	rollout  sim.Range
-	// pools is nil if nodes are left alone.
-	pools *Pools
+	// nodes is nil if they are left alone.
+	nodes update.NodeStrategy
 
 	byName     map[string]*operator
 	byWorkload map[sim.Key][]*operator
@@ -39,30 +42,34 @@ type Operators struct {
 	nodesAt string
 }
 
-// StartOperators starts the stand-ins. Rollout is how long an operator takes
-// over its own work. With nil pools, nodes are never updated.
-func StartOperators(kernel *sim.Kernel, cluster Cluster, releases []*payload.Release, rollout sim.Range, pools *Pools) *Operators {
-	o := &Operators{kernel: kernel, cluster: cluster, releases: releases, rollout: rollout, pools: pools, byName: map[string]*operator{}}
+// startOperators starts the stand-ins. Rollout is how long an operator takes
+// over its own work. With no strategy, nodes are never updated.
+func startOperators(kernel *sim.Kernel, cluster admin.Cluster, releases []*payload.Release, rollout sim.Range, nodes update.NodeStrategy) *Operators {
+	o := &Operators{kernel: kernel, cluster: cluster, releases: releases, rollout: rollout, nodes: nodes, byName: map[string]*operator{}}
 	view := cluster.View()
 	if version, ok := view.Get(versionKind, "", api.ClusterVersionName).(*unstructured.Unstructured); ok {
-		o.nodesAt = text(version, "status", "desired", "image")
+		o.nodesAt = admin.Text(version, "status", "desired", "image")
 	}
 	view.Watch(versionKind, o.followVersion)
 	view.Watch(operatorKind, func(change kube.Change) {
 		if stoodIn := o.byName[change.Latest().GetName()]; stoodIn != nil && change.Old == nil {
-			stoodIn.wake()
+			stoodIn.Wake()
 		}
 	})
-	view.Watch(poolKind, func(kube.Change) {
+	followed := kube.Nodes.GroupKind
+	if _, pools := nodes.(*Pools); pools || nodes == nil {
+		followed = poolKind
+	}
+	view.Watch(followed, func(kube.Change) {
 		if stoodIn := o.byName[machineConfig]; stoodIn != nil {
-			stoodIn.wake()
+			stoodIn.Wake()
 		}
 	})
 	for _, kind := range []schema.GroupKind{kube.Deployments.GroupKind, kube.DaemonSets.GroupKind, kube.StatefulSets.GroupKind} {
 		view.Watch(kind, func(change kube.Change) {
 			for _, stoodIn := range o.byWorkload[kube.KeyOf(change.Latest())] {
 				if stoodIn.phase == awaitingWorkloads {
-					stoodIn.wake()
+					stoodIn.Wake()
 				}
 			}
 		})
@@ -74,7 +81,7 @@ func StartOperators(kernel *sim.Kernel, cluster Cluster, releases []*payload.Rel
 func (o *Operators) Installing(release *payload.Release) { o.nodesAt = release.Image }
 
 // NodesAsked reports whether the nodes are to have the release of that image.
-func (o *Operators) NodesAsked(image string) bool { return o.pools == nil || o.nodesAt == image }
+func (o *Operators) NodesAsked(image string) bool { return o.nodes == nil || o.nodesAt == image }
 
 // Has reports whether the cluster or any release has that ClusterOperator.
 func (o *Operators) Has(name string) bool {
@@ -92,7 +99,7 @@ func (o *Operators) followVersion(change kube.Change) {
 	if !ok {
 		return
 	}
-	image := text(version, "status", "desired", "image")
+	image := admin.Text(version, "status", "desired", "image")
 	if at := slices.IndexFunc(o.releases, func(release *payload.Release) bool { return release.Image == image }); at >= 0 && o.releases[at] != o.release {
 		capabilities, _, _ := unstructured.NestedStringSlice(version.Object, "status", "capabilities", "enabledCapabilities")
 		o.enter(o.releases[at], capabilities)
@@ -109,7 +116,7 @@ func (o *Operators) followVersion(change kube.Change) {
 func (o *Operators) updateNodes() {
 	if !o.NodesAsked(o.release.Image) {
 		o.nodesAt = o.release.Image
-		o.pools.Update(o.release.Version)
+		o.nodes.Update(o.release.Version)
 	}
 }
 
@@ -128,7 +135,7 @@ func (o *Operators) enter(release *payload.Release, capabilities []string) {
 			for _, workload := range stoodIn.workloads {
 				o.byWorkload[workload.Key] = append(o.byWorkload[workload.Key], stoodIn)
 			}
-			stoodIn.wake()
+			stoodIn.Wake()
 		case each.Key.Group == kube.Deployments.Group && each.Component != "" && awaited(each, capabilities):
 			workloads[each.Component] = append(workloads[each.Component], each)
 		}
@@ -150,7 +157,7 @@ func (o *Operators) operator(name string) *operator {
 	stoodIn := o.byName[name]
 	if stoodIn == nil {
 		stoodIn = &operator{all: o, name: name}
-		stoodIn.loop = loop{actor: o.kernel.NewActor("operator/" + name), sync: stoodIn.sync}
+		stoodIn.Loop = standin.Loop{Actor: standin.NewActor(o.kernel, name), Sync: stoodIn.sync}
 		o.byName[name] = stoodIn
 		switch name {
 		case monitoring:

@@ -10,50 +10,33 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
 	"github.com/upsim/upsim/orchestrator/api"
-	"github.com/upsim/upsim/sim"
+	"github.com/upsim/upsim/scenarios/internal/admin"
 )
 
 var poolKind = api.MachineConfigPoolKind.GroupKind()
-
-// Pools gives the node pools new configurations, and tells how far they are.
-type Pools struct {
-	cluster Cluster
-	loop    loop
-	// begin is called before the first update, to start whatever updates nodes.
-	begin  func()
-	target string
-	parsed map[string]parsedPool
-}
 
 type parsedPool struct {
 	from kube.Object
 	pool *api.MachineConfigPool
 }
 
-// NewPools returns pools that have been asked for nothing.
-func NewPools(kernel *sim.Kernel, cluster Cluster, begin func()) *Pools {
-	p := &Pools{cluster: cluster, begin: begin, parsed: map[string]parsedPool{}}
-	p.loop = loop{actor: kernel.NewActor("operator/machine-config"), sync: p.sync}
-	return p
-}
-
 // createPool creates a pool whose nodes have its first configuration.
-func createPool(cluster Cluster, pool api.MachineConfigPool) error {
+func createPool(cluster admin.Cluster, pool api.MachineConfigPool) error {
 	pool.SetGroupVersionKind(api.MachineConfigPoolKind)
 	pool.Spec.Configuration.Name = configuration(pool.Name, "initial")
 	pool.Status.Configuration = pool.Spec.Configuration
 	object, err := convert.To(&pool)
 	if err == nil {
-		_, err = Send(cluster, kube.Restore, object, "")
+		_, err = admin.Send(cluster, kube.Restore, object, "")
 	}
 	return err
 }
 
 func configuration(pool, target string) string { return "rendered-" + pool + "-" + target }
 
-// Unused makes a target's name one that no pool has, as those of a dump that
+// unused makes a target's name one that no pool has, as those of a dump that
 // upsim wrote may. Such a pool would have nothing to do.
-func (p *Pools) Unused(target string) string {
+func (p *Pools) unused(target string) string {
 	for slices.ContainsFunc(p.all(), func(pool *api.MachineConfigPool) bool {
 		name := configuration(pool.Name, target)
 		return pool.Spec.Configuration.Name == name || pool.Status.Configuration.Name == name
@@ -69,22 +52,25 @@ func (p *Pools) Update(target string) {
 		p.begin()
 	}
 	p.target = target
-	p.loop.wake()
+	p.loop.Wake()
 }
+
+// UpdateAnew implements [update.NodeStrategy].
+func (p *Pools) UpdateAnew(target string) { p.Update(p.unused(target)) }
 
 func (p *Pools) sync() error {
 	var errs []error
 	for _, pool := range p.all() {
 		if name := configuration(pool.Name, p.target); pool.Spec.Configuration.Name != name {
 			patch := fields{"spec": fields{"configuration": fields{"name": name}}}
-			errs = append(errs, mergePatch(p.cluster, poolKind, "", pool.Name, patch, "new node configuration"))
+			errs = append(errs, admin.MergePatch(p.Cluster, poolKind, "", pool.Name, patch, "new node configuration"))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// Updated reports whether every pool that is not paused has what it was asked for.
-func (p *Pools) Updated() bool {
+// allUpdated reports whether every pool that is not paused has what it was asked for.
+func (p *Pools) allUpdated() bool {
 	return !slices.ContainsFunc(p.all(), func(pool *api.MachineConfigPool) bool {
 		// A paused pool still finishes the nodes that it has begun.
 		resting := pool.Spec.Paused && pool.Name != api.MasterPool && pool.Spec.Configuration.Name == configuration(pool.Name, p.target) &&
@@ -93,25 +79,25 @@ func (p *Pools) Updated() bool {
 	})
 }
 
-// busy reports whether one of the pool's nodes is between two configurations.
 // MakeRoom lets each pool that unavailable nodes have stalled take one node
 // more, and reports whether there was such a pool.
 func (p *Pools) MakeRoom() (made bool) {
 	for _, pool := range p.all() {
 		if down := pool.Status.UnavailableMachineCount; down > 0 && !pool.Spec.Paused && !p.updated(pool) {
 			patch := fields{"spec": fields{"maxUnavailable": down + 1}}
-			made = mergePatch(p.cluster, poolKind, "", pool.Name, patch, "raised by hand, to find further blockers") == nil || made
+			made = admin.MergePatch(p.Cluster, poolKind, "", pool.Name, patch, "raised by hand, to find further blockers") == nil || made
 		}
 	}
 	return made
 }
 
+// busy reports whether one of the pool's nodes is between two configurations.
 func (p *Pools) busy(pool *api.MachineConfigPool) bool {
 	if pool.Status.UnavailableMachineCount == 0 {
 		return false
 	}
 	const prefix = "machineconfiguration.openshift.io/"
-	for _, node := range kube.Nodes.Select(p.cluster.View(), "", pool.Spec.NodeSelector) {
+	for _, node := range kube.Nodes.Select(p.Cluster.View(), "", pool.Spec.NodeSelector) {
 		if desired := node.Annotations[prefix+"desiredConfig"]; desired != "" && desired != node.Annotations[prefix+"currentConfig"] {
 			return true
 		}
@@ -119,8 +105,8 @@ func (p *Pools) busy(pool *api.MachineConfigPool) bool {
 	return false
 }
 
-// controlPlaneUpdated is what a release waits for. Any degraded pool holds it up too.
-func (p *Pools) controlPlaneUpdated() bool {
+// ControlPlaneUpdated implements [update.NodeStrategy]. Any degraded pool holds it up too.
+func (p *Pools) ControlPlaneUpdated() bool {
 	return !slices.ContainsFunc(p.all(), func(pool *api.MachineConfigPool) bool {
 		return pool.Name == api.MasterPool && !p.updated(pool) || p.degraded(pool)
 	})
@@ -136,7 +122,7 @@ func (p *Pools) updated(pool *api.MachineConfigPool) bool {
 
 func (p *Pools) all() []*api.MachineConfigPool {
 	var pools []*api.MachineConfigPool
-	for _, object := range p.cluster.View().List(poolKind, "") {
+	for _, object := range p.Cluster.View().List(poolKind, "") {
 		parsed := p.parsed[object.GetName()]
 		if parsed.from != object {
 			// What a malformed pool has of the right type is all there is to go by.

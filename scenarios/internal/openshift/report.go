@@ -12,6 +12,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/scenarios/internal/admin"
 )
 
 var healthy = []api.Condition{
@@ -32,14 +33,14 @@ func (o *operator) report() error {
 	maps.Copy(status, old)
 	conditions, _ := status["conditions"].([]any)
 	conditions = slices.Clone(conditions)
-	now := o.actor.Kernel().Now()
+	now := o.Actor.Kernel().Now()
 
 	for _, condition := range healthy {
 		missing := o.versions != nil && conditionIndex(conditions, condition.Type) < 0
-		ailing := slices.IndexFunc(o.ailments, func(ailment *Ailment) bool { return ailment.Condition.Type == condition.Type })
-		if ailing >= 0 {
-			conditions = withCondition(conditions, o.ailments[ailing].Condition, now)
-		} else if missing || slices.Contains(o.cured, condition.Type) {
+		disturbed := slices.IndexFunc(o.disturbances, func(d *disturbance) bool { return d.Condition.Type == condition.Type })
+		if disturbed >= 0 {
+			conditions = withCondition(conditions, o.disturbances[disturbed].Condition, now)
+		} else if missing || slices.Contains(o.healed, condition.Type) {
 			conditions = withCondition(conditions, condition, now)
 		}
 	}
@@ -61,11 +62,11 @@ func (o *operator) report() error {
 	if len(status) > 0 && !reflect.DeepEqual(status, old) {
 		updated := &unstructured.Unstructured{Object: maps.Clone(live.Object)}
 		updated.Object["status"] = status
-		if _, err := Send(o.all.cluster, kube.UpdateStatus, updated, note); err != nil {
+		if _, err := admin.Send(o.all.cluster, kube.UpdateStatus, updated, note); err != nil {
 			return err
 		}
 	}
-	o.cured = nil
+	o.healed = nil
 	return nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/standin"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 // it fills in the CA bundle of the webhooks that ask for one.
 func injectBundles(stoodIn *operator) {
 	cluster := stoodIn.all.cluster
-	injector := &loop{actor: stoodIn.actor, sync: func() error {
+	injector := &standin.Loop{Actor: stoodIn.Actor, Sync: func() error {
 		var errs []error
 		for _, object := range slices.Concat(cluster.View().List(kube.CRDs, ""), cluster.View().List(kube.ValidatingWebhooks.GroupKind, "")) {
 			if lacksBundle(object) {
@@ -33,12 +35,12 @@ func injectBundles(stoodIn *operator) {
 	}}
 	wake := func(change kube.Change) {
 		if change.New != nil && lacksBundle(change.New) {
-			injector.wake()
+			injector.Wake()
 		}
 	}
 	cluster.View().Watch(kube.CRDs, wake)
 	cluster.View().Watch(kube.ValidatingWebhooks.GroupKind, wake)
-	injector.wake()
+	injector.Wake()
 }
 
 func lacksBundle(object kube.Object) bool {
@@ -47,21 +49,21 @@ func lacksBundle(object kube.Object) bool {
 			slices.ContainsFunc(configuration.Webhooks, func(hook admissionv1.ValidatingWebhook) bool { return len(hook.ClientConfig.CABundle) == 0 })
 	}
 	definition := object.(*unstructured.Unstructured)
-	return text(definition, "metadata", "annotations", injectAnnotation) == "true" && text(definition, "spec", "conversion", "strategy") == "Webhook" &&
-		text(definition, "spec", "conversion", "webhook", "clientConfig", "caBundle") == ""
+	return admin.Text(definition, "metadata", "annotations", injectAnnotation) == "true" && admin.Text(definition, "spec", "conversion", "strategy") == "Webhook" &&
+		admin.Text(definition, "spec", "conversion", "webhook", "clientConfig", "caBundle") == ""
 }
 
-func inject(cluster Cluster, object kube.Object) error {
+func inject(cluster admin.Cluster, object kube.Object) error {
 	const note = "CA bundle injected"
 	configuration, ok := object.(*admissionv1.ValidatingWebhookConfiguration)
 	if !ok {
 		client := fields{"clientConfig": fields{"caBundle": base64.StdEncoding.EncodeToString([]byte(bundle))}}
-		return mergePatch(cluster, kube.CRDs, "", object.GetName(), fields{"spec": fields{"conversion": fields{"webhook": client}}}, note)
+		return admin.MergePatch(cluster, kube.CRDs, "", object.GetName(), fields{"spec": fields{"conversion": fields{"webhook": client}}}, note)
 	}
 	configuration = configuration.DeepCopy()
 	for i := range configuration.Webhooks {
 		configuration.Webhooks[i].ClientConfig.CABundle = []byte(bundle)
 	}
-	_, err := Send(cluster, kube.Update, configuration, note)
+	_, err := admin.Send(cluster, kube.Update, configuration, note)
 	return err
 }

@@ -1,0 +1,36 @@
+package runner
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/upsim/upsim/sim"
+)
+
+// checkRepeats runs the scenario again, unobserved, and compares the traces.
+func (r *run) checkRepeats() error {
+	again := &run{scenario: r.scenario, options: r.options, input: r.input}
+	again.options.OnEvent, again.options.OnRequest, again.options.Invariants = nil, nil, nil
+	if err := again.simulate(); err != nil || again.result.TraceDigest == r.result.TraceDigest {
+		return err
+	}
+	first, second := r.result.Trace, again.result.Trace
+	line := func(trace *sim.Trace, id sim.EventID) string {
+		if int(id) > trace.Len() {
+			return "nothing"
+		}
+		event := trace.Event(id)
+		event.Note = ""
+		return event.String()
+	}
+	id := sim.EventID(1)
+	for int(id) <= min(first.Len(), second.Len()) && line(first, id) == line(second, id) && first.Event(id).At == second.Event(id).At {
+		id++
+	}
+	var names []string
+	for _, c := range r.controllers {
+		names = append(names, c.Name)
+	}
+	return fmt.Errorf("the run does not repeat: with seed %d, event %d was\n  %s\nand the second time\n  %s\n%s", r.scenario.Seed, id, line(first, id), line(second, id),
+		"Look in "+strings.Join(names, ", ")+" for a goroutine, the wall clock, global randomness, the order of a map, or state that outlives New.")
+}

@@ -1,0 +1,160 @@
+// Package runner takes the steps of a scenario on a simulated cluster, waits for
+// the outcome, and gives the verdict.
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/upsim/upsim/cluster"
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/process"
+	"github.com/upsim/upsim/internal/role"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/duration"
+	"github.com/upsim/upsim/scenarios/internal/faults"
+	"github.com/upsim/upsim/scenarios/internal/format"
+	"github.com/upsim/upsim/scenarios/internal/gaps"
+	"github.com/upsim/upsim/scenarios/internal/input"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/invariants/general"
+	"github.com/upsim/upsim/scenarios/internal/machines"
+	"github.com/upsim/upsim/scenarios/internal/progress"
+	"github.com/upsim/upsim/scenarios/internal/update"
+	"github.com/upsim/upsim/scenarios/invariant"
+	"github.com/upsim/upsim/sim"
+)
+
+// run is the state of one run.
+type run struct {
+	scenario *format.Scenario
+	options  Options
+	input    *input.Input
+
+	kernel   *sim.Kernel
+	cluster  *cluster.Cluster
+	view     kube.View
+	admin    admin.Client
+	progress *progress.Meter
+	machines *machines.Machines
+
+	updater     update.Updater
+	nodes       update.NodeStrategy
+	controllers []*controller
+	processes   process.Set
+	serving     serving
+
+	director director
+	faults   faults.Injector
+	gaps     gaps.Finder
+	// monitor and hangs are nil until the invariants start.
+	monitor *invariants.Monitor
+	hangs   *general.Hangs
+
+	// changed is notified when the outcome may have.
+	changed sim.Signal
+	result  format.Result
+	// err is a mistake in the scenario that showed only once it ran.
+	err error
+}
+
+// Run runs a scenario once.
+func Run(scenario *format.Scenario, options Options) (*format.Result, error) {
+	if err := scenario.Validate(); err != nil {
+		return nil, err
+	}
+	resolved, err := scenario.Resolve(options.Variant)
+	if err != nil {
+		return nil, err
+	}
+	if len(resolved.Steps) == 0 {
+		return nil, errors.New("the scenario has steps only in its variants: choose one of them")
+	}
+	resolved.Seed = cmp.Or(options.Seed, resolved.Seed, 1)
+	resolved.Defects = slices.Compact(slices.Sorted(slices.Values(slices.Concat(resolved.Defects, options.Defects))))
+	resolved.Allow = slices.Concat(resolved.Allow, options.Allow)
+	if options.serving.server != nil {
+		resolved.Expect = format.Expect{}
+	}
+	options.Cache = cmp.Or(options.Cache, &input.Cache{})
+
+	r := &run{scenario: resolved, options: options}
+	if err := r.checkNames(); err != nil {
+		return nil, err
+	}
+	if r.input, err = input.Read(resolved, options.Cache); err != nil {
+		return nil, err
+	}
+	if err := r.simulate(); err != nil {
+		return nil, err
+	}
+	if len(r.controllers) > 0 {
+		if err := r.checkRepeats(); err != nil {
+			return nil, err
+		}
+	}
+	r.giveVerdict()
+	result := r.result
+	return &result, nil
+}
+
+func (r *run) simulate() (err error) {
+	r.serving = r.options.serving
+	r.kernel = sim.New(r.clockOptions())
+	defer r.kernel.Close()
+	for _, own := range []string{r.kernel.Running().Name(), faults.Actor, refereeActor} {
+		r.kernel.NewActor(own).As(role.Simulator)
+	}
+
+	timings := r.scenario.Cluster.Timings
+	r.cluster, err = cluster.New(r.kernel, cluster.Options{
+		Backend: r.options.Backend,
+		Seams:   r.input.Seams.Cluster,
+		Timings: cluster.Timings{
+			PodStart: sim.Range(timings.PodStart), PodStop: sim.Range(timings.PodStop), JobRun: sim.Range(timings.JobRun),
+			VolumeAttach: sim.Range(timings.VolumeAttach), Reboot: sim.Range(timings.Reboot),
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.cluster.Close()) }()
+
+	r.view = r.cluster.View()
+	r.progress = progress.Watch(r.kernel, r.view)
+	if r.options.OnRequest != nil {
+		r.cluster.Observe(r.options.OnRequest)
+	}
+	if err := r.setUp(); err != nil {
+		return cmp.Or(r.cluster.Err(), err)
+	}
+	r.startDirector()
+	if err := r.startUserCode(); err != nil {
+		return err
+	}
+	r.referee()
+	return cmp.Or(r.cluster.Err(), r.err)
+}
+
+// abort ends the run with an error in place of a result.
+func (r *run) abort(field string, err error) {
+	if r.err == nil {
+		r.err = format.SourceOf(r.scenario).ErrorAt(field, err)
+	}
+	r.kernel.Halt()
+}
+
+func (r *run) warn(kind, subject, message string) {
+	now := duration.Seconds(r.kernel.Elapsed())
+	r.result.Warnings = append(r.result.Warnings, invariant.Finding{Invariant: kind, Subject: subject, Message: message, From: now, To: now})
+}
+
+func (r *run) onEvent(event sim.Event) {
+	if r.machines != nil {
+		r.machines.OnEvent(event)
+	}
+	if r.options.OnEvent != nil {
+		r.options.OnEvent(event)
+	}
+}
