@@ -23,5 +23,8 @@ const (
 // NodeCounts says how far the update of nodes got.
 type NodeCounts = format.NodeCounts
 
+// About is what a scenario says of itself, and of the variant that was run.
+type About = format.About
+
 // Prospect says whether an update would be accepted.
 type Prospect = format.Prospect

@@ -28,6 +28,7 @@ type Result struct {
 	Seed     uint64   `json:"seed"`
 	Backend  string   `json:"backend"`
 	Defects  []string `json:"defects,omitempty"`
+	About    About    `json:"about,omitzero"`
 	// From and To are the versions of the update, where there are any.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
@@ -43,7 +44,8 @@ type Result struct {
 	// Reason is the cluster's account of an outcome other than Completed.
 	Reason     string `json:"reason,omitempty"`
 	AsExpected bool   `json:"asExpected"`
-	// Surprises says in what the run was not as expected.
+	// Surprises says in what the run was not as expected. Last comes one for each
+	// violation that is not accepted and, if the run is strict, for each such warning.
 	Surprises []string `json:"surprises,omitempty"`
 	// Unmet are those of the surprises that are about something expected which did not happen.
 	Unmet []string `json:"unmet,omitempty"`

@@ -3,6 +3,7 @@ package invariants
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,11 +64,14 @@ func OrEmpty(value string, object kube.Object, path string) string {
 	return ""
 }
 
+// mayBePrivate matches a path or a value that has environment variables or a probe's headers.
+var mayBePrivate = regexp.MustCompile(`(?i)env|headers|authorization["']?[:=]`)
+
 // describeDifference gives the values too, unless they are long or may be secret.
 func describeDifference(key sim.Key, d fieldpath.Difference) string {
 	const longest = 80
 	secret := key.Kind == kube.Secrets.Kind && !strings.HasPrefix(d.Path, "metadata.labels") ||
-		strings.Contains(strings.ToLower(d.Path+d.Old+d.New), "env")
+		mayBePrivate.MatchString(d.Path+d.Old+d.New)
 	shown := !secret && len(d.Old) <= longest && len(d.New) <= longest && !strings.Contains(d.Old+d.New, "\n")
 	switch {
 	case d.New == "" && shown:

@@ -17,7 +17,7 @@ type Options struct {
 	// Defects and Allow are added to the scenario's.
 	Defects, Allow []string
 	// Known, if set, picks further findings to accept: those that an earlier run had too.
-	Known func(invariant.Finding) bool
+	Known func(finding invariant.Finding, isWarning bool) bool
 	// Strict makes warnings fail the run.
 	Strict bool
 	// Backend decides API requests. The default is in memory.

@@ -12,6 +12,7 @@ import (
 	"github.com/upsim/upsim/internal/process"
 	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/defects"
 	"github.com/upsim/upsim/scenarios/internal/duration"
 	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/format"
@@ -96,6 +97,10 @@ func Run(scenario *format.Scenario, options Options) (*format.Result, error) {
 	}
 	r.giveVerdict()
 	result := r.result
+	result.About = format.Describe(scenario, options.Variant, func(name string) string {
+		defect, _ := defects.Find(name) // the scenario is valid
+		return defect.Summary
+	})
 	return &result, nil
 }
 

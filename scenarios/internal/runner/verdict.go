@@ -32,20 +32,20 @@ func (r *run) checkNames() error {
 		names = append(names, own.Name)
 	}
 	slices.Sort(names)
-	for _, match := range slices.Concat(r.scenario.Expect.Violations, r.scenario.Expect.Warnings, allowances(r.scenario.Allow)) {
+	unknown := func(name string) error {
+		return fmt.Errorf("cannot expect or allow %q: it is not one of %s", name, strings.Join(slices.Compact(names), ", "))
+	}
+	for _, match := range slices.Concat(r.scenario.Expect.Violations, r.scenario.Expect.Warnings) {
 		if !slices.Contains(names, match.Invariant) {
-			return fmt.Errorf("cannot expect or allow %q: it is not one of %s", match.Invariant, strings.Join(slices.Compact(names), ", "))
+			return unknown(match.Invariant)
+		}
+	}
+	for _, entry := range r.scenario.Allow {
+		if glob, _, _ := strings.Cut(entry, "="); !slices.ContainsFunc(names, func(name string) bool { return fitsGlob(glob, name) }) {
+			return unknown(glob)
 		}
 	}
 	return nil
-}
-
-func allowances(entries []string) []format.Match {
-	matches := make([]format.Match, len(entries))
-	for i, entry := range entries {
-		matches[i].Invariant, matches[i].Subject, _ = strings.Cut(entry, "=")
-	}
-	return matches
 }
 
 // recordEnd notes how things stand when the run is over.
@@ -97,19 +97,7 @@ func (r *run) giveVerdict() {
 	}
 	expect(result, "violation", s.Expect.Violations, result.Violations)
 	expect(result, "warning", s.Expect.Warnings, result.Warnings)
-	for i, allowance := range allowances(s.Allow) {
-		allow := func(finding *invariant.Finding) { finding.Allowed = true }
-		if mark(allowance, result.Violations, allow)+mark(allowance, result.Warnings, allow) == 0 {
-			result.UnusedAllow = append(result.UnusedAllow, s.Allow[i])
-		}
-	}
-	for _, findings := range [][]invariant.Finding{result.Violations, result.Warnings} {
-		for i := range findings {
-			if finding := &findings[i]; r.options.Known != nil && !finding.Allowed && r.options.Known(*finding) {
-				finding.Known, finding.Allowed = true, true
-			}
-		}
-	}
+	r.accept(result)
 	for _, finding := range result.Violations {
 		if !finding.Expected && !finding.Allowed {
 			surprise(result, "%s is violated by %s", finding.Invariant, finding.Subject)

@@ -23,7 +23,8 @@ func (u *updates) Stalls() (found []invariants.Finding) {
 	held := map[string]bool{} // the components of this level whose task is held
 	for i := range t.tasks {
 		task := &t.tasks[i]
-		if len(held) > 0 && task.stage != t.tasks[i-1].stage {
+		// A Job waits for every task before it, whatever their components, and so does all that follows it.
+		if len(held) > 0 && (task.stage != t.tasks[i-1].stage || !t.release.Plain && (isJob(task) || isJob(&t.tasks[i-1]))) {
 			break
 		}
 		if held[task.Component] || !u.managed(task.Manifest) {
@@ -184,4 +185,8 @@ func (u *updates) State() (subject, state string) {
 		state = invariants.Joined("; ", state, "status says: "+says)
 	}
 	return versionKey.String(), state
+}
+
+func isJob(task *task) bool {
+	return task.Key.Group == kube.Jobs.Group && task.Key.Kind == kube.Jobs.Kind
 }
