@@ -16,6 +16,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/controllers/job"
 	"github.com/upsim/upsim/cluster/internal/controllers/namespace"
 	"github.com/upsim/upsim/cluster/internal/controllers/replicaset"
+	"github.com/upsim/upsim/cluster/internal/controllers/resourcequota"
 	"github.com/upsim/upsim/cluster/internal/controllers/statefulset"
 	"github.com/upsim/upsim/cluster/internal/nodelifecycle"
 	"github.com/upsim/upsim/cluster/internal/scheduler"
@@ -55,6 +56,7 @@ func (c *Cluster) startComponents() {
 		{name: "garbage-collector", start: garbage.NewGraveyard(c.View()).Start},
 		{name: "namespace-controller", start: namespace.Start},
 		{name: "clusterrole-aggregator", start: aggregation.Start},
+		{name: "resourcequota-controller", start: resourcequota.Starter(c.server.As(nil).Kinds())},
 	}
 	for _, each := range all {
 		c.components.Add(process.New(c.kernel, each.name, cmp.Or(each.role, role.Kubernetes))).Boot(func(actor *sim.Actor) {

@@ -30,7 +30,7 @@ type Server struct {
 	kinds     kinds.Catalog
 	decider   backend.Decider
 	addresses addresses
-	webhooks  []webhook
+	webhooks  webhooks
 	faults    []*Fault
 	observers []func(kube.Exchange)
 	mutators  []func(*corev1.Pod) *corev1.Pod

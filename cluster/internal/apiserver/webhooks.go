@@ -2,9 +2,7 @@ package apiserver
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,142 +10,121 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/upsim/upsim/cluster/internal/admission"
 	"github.com/upsim/upsim/cluster/internal/backend"
-	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/memory"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
-// webhook is a fail-closed admission webhook behind a Service. What it would
-// answer is unknown, so it admits everything while it can be reached.
+// webhook is a fail-closed admission webhook. What it would answer is unknown,
+// so it admits everything while it can be reached.
 type webhook struct {
-	name                string
+	name string
+	// service is nil for a webhook behind a URL, which can always be reached.
 	service             *admissionv1.ServiceReference
 	rules               []admissionv1.RuleWithOperations
 	namespaces, objects *metav1.LabelSelector
+	conditions          []admissionv1.MatchCondition
 	matchPolicy         *admissionv1.MatchPolicyType
 	timeout             *int32
+}
+
+// webhooks are those of admission, and of the conversion of custom resources.
+type webhooks struct {
+	admission []webhook
+	// conversion has the Service of each CRD that converts through one.
+	conversion map[string]*admissionv1.ServiceReference
 }
 
 // EnforceWebhooks makes requests pass the webhooks that are configured from now on.
 func (s *Server) EnforceWebhooks() {
 	s.view.Watch(kube.MutatingWebhooks.GroupKind, s.loadWebhooks)
 	s.view.Watch(kube.ValidatingWebhooks.GroupKind, s.loadWebhooks)
+	s.view.Watch(kube.CRDs, s.followConversion)
 }
 
 func (s *Server) loadWebhooks(kube.Change) {
-	s.webhooks = nil
+	s.webhooks.admission = nil
 	add := func(policy *admissionv1.FailurePolicyType, hook webhook) {
-		if hook.service != nil && ptr.Deref(policy, admissionv1.Fail) == admissionv1.Fail {
-			s.webhooks = append(s.webhooks, hook)
+		if (hook.service != nil || len(hook.conditions) > 0) && ptr.Deref(policy, admissionv1.Fail) == admissionv1.Fail {
+			s.webhooks.admission = append(s.webhooks.admission, hook)
 		}
 	}
 	for _, configuration := range kube.MutatingWebhooks.List(s.view, "") {
 		for _, h := range configuration.Webhooks {
-			add(h.FailurePolicy, webhook{h.Name, h.ClientConfig.Service, h.Rules, h.NamespaceSelector, h.ObjectSelector, h.MatchPolicy, h.TimeoutSeconds})
+			add(h.FailurePolicy, webhook{h.Name, h.ClientConfig.Service, h.Rules, h.NamespaceSelector, h.ObjectSelector, h.MatchConditions, h.MatchPolicy, h.TimeoutSeconds})
 		}
 	}
 	for _, configuration := range kube.ValidatingWebhooks.List(s.view, "") {
 		for _, h := range configuration.Webhooks {
-			add(h.FailurePolicy, webhook{h.Name, h.ClientConfig.Service, h.Rules, h.NamespaceSelector, h.ObjectSelector, h.MatchPolicy, h.TimeoutSeconds})
+			add(h.FailurePolicy, webhook{h.Name, h.ClientConfig.Service, h.Rules, h.NamespaceSelector, h.ObjectSelector, h.MatchConditions, h.MatchPolicy, h.TimeoutSeconds})
 		}
 	}
 }
 
 // callWebhooks refuses a request if a webhook that it must pass is down.
 func (s *Server) callWebhooks(r *backend.Request) error {
-	// The server exempts admission's own kinds, so that a broken webhook can be removed.
-	if len(s.webhooks) == 0 || r.Verb == kube.Restore || r.Kind.Group == admissionv1.GroupName ||
-		r.Before == nil && r.Verb != kube.Create {
+	if r.Verb == kube.Restore || r.Before == nil && r.Verb != kube.Create {
 		return nil
 	}
-	for i := range s.webhooks {
-		hook := &s.webhooks[i]
-		if !s.matchesRules(hook, r) || !s.matchesSelectors(hook, r) {
-			continue
-		}
-		if problem := s.unreachable(hook.service); problem != "" {
-			return apierrors.NewInternalError(fmt.Errorf(
-				`failed calling webhook %q: failed to call webhook: Post "https://%s.%s.svc:%d%s?timeout=%ds": %s`,
-				hook.name, hook.service.Name, hook.service.Namespace, ptr.Deref(hook.service.Port, 443),
-				ptr.Deref(hook.service.Path, "/"), ptr.Deref(hook.timeout, 10), problem))
+	if pod, ok := r.Object.(*corev1.Pod); ok && r.Verb == kube.Create {
+		r.Object = admission.Constrain(s.view, &s.kinds, pod)
+	}
+	if err := s.convertWrite(r); err != nil {
+		return err
+	}
+	// The server exempts admission's own kinds, so that a broken webhook can be removed.
+	if len(s.webhooks.admission) == 0 || r.Kind.Group == admissionv1.GroupName {
+		return nil
+	}
+	review := admission.Review{State: &backend.State{View: s.view, Kinds: &s.kinds}, Request: r}
+	for i := range s.webhooks.admission {
+		if err := s.call(&s.webhooks.admission[i], &review); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func operationOf(verb kube.Verb) (operation admissionv1.OperationType, subresource string) {
-	switch verb {
-	case kube.Create:
-		return admissionv1.Create, ""
-	case kube.Evict:
-		return admissionv1.Create, "eviction"
-	case kube.Bind:
-		return admissionv1.Create, "binding"
-	case kube.Delete:
-		return admissionv1.Delete, ""
-	case kube.UpdateStatus, kube.PatchStatus:
-		return admissionv1.Update, "status"
-	case kube.Finalize:
-		return admissionv1.Update, "finalize"
-	default:
-		return admissionv1.Update, ""
+func (s *Server) call(hook *webhook, review *admission.Review) error {
+	var version string
+	if !slices.ContainsFunc(hook.rules, func(rule admissionv1.RuleWithOperations) (matches bool) {
+		version, matches = review.MatchRule(rule, hook.matchPolicy)
+		return matches
+	}) {
+		return nil
 	}
-}
-
-func (s *Server) matchesRules(h *webhook, r *backend.Request) bool {
-	versions := s.kinds.Versions(r.Kind)
-	if ptr.Deref(h.matchPolicy, admissionv1.Equivalent) == admissionv1.Exact {
-		versions = []*kinds.Kind{r.Served}
+	problem := s.unreachable(hook.service)
+	if problem == "" && len(hook.conditions) == 0 {
+		return nil
 	}
-	operation, subresource := operationOf(r.Verb)
-	wrongScope := admissionv1.NamespacedScope
-	if r.Served.Is(kinds.Namespaced) {
-		wrongScope = admissionv1.ClusterScope
-	}
-	namesResource := func(pattern string) bool {
-		resource, sub, _ := strings.Cut(pattern, "/")
-		return (resource == "*" || resource == r.Served.Resource) && (sub == "*" || sub == subresource)
-	}
-	return slices.ContainsFunc(h.rules, func(rule admissionv1.RuleWithOperations) bool {
-		return lists(rule.Operations, operation) && lists(rule.APIGroups, r.Kind.Group) &&
-			slices.ContainsFunc(rule.Resources, namesResource) && ptr.Deref(rule.Scope, admissionv1.AllScopes) != wrongScope &&
-			slices.ContainsFunc(versions, func(kind *kinds.Kind) bool { return lists(rule.APIVersions, kind.Version) })
-	})
-}
-
-func lists[T ~string](patterns []T, value T) bool {
-	return slices.Contains(patterns, "*") || slices.Contains(patterns, value)
-}
-
-func (s *Server) matchesSelectors(h *webhook, r *backend.Request) bool {
-	selects := func(selector *metav1.LabelSelector, object kube.Object) bool {
-		return object != nil && (selector == nil || kube.Matches(selector, object.GetLabels()))
-	}
-	switch {
-	case r.Kind == kube.Namespaces.GroupKind:
-		labels := map[string]string{}
-		for _, source := range []kube.Object{r.Object, r.Before} {
-			if source != nil {
-				maps.Copy(labels, source.GetLabels())
-				break
-			}
+	if review.Next == nil {
+		var err error
+		if review.Next, err = memory.Submitted(*review); err != nil {
+			return err
 		}
-		labels[corev1.LabelMetadataName] = r.Name
-		if h.namespaces != nil && !kube.Matches(h.namespaces, labels) {
-			return false
-		}
-	case r.Namespace != "" && !selects(h.namespaces, s.view.Get(kube.Namespaces.GroupKind, "", r.Namespace)):
-		return false
 	}
-	if r.Verb == kube.Evict || r.Verb == kube.Bind {
-		// The object under review is the Eviction or Binding, which has no labels.
-		return h.objects == nil || kube.Matches(h.objects, nil)
+	if !review.SelectsNamespace(hook.namespaces) || !review.SelectsObject(hook.objects) {
+		return nil
 	}
-	return selects(h.objects, r.Object) || r.Verb != kube.Create && selects(h.objects, r.Before)
+	if meets, err := review.MeetsConditions(hook.conditions, version); !meets || problem == "" {
+		return err
+	}
+	return apierrors.NewInternalError(fmt.Errorf(`failed calling webhook %q: failed to call webhook: %s: %s`,
+		hook.name, post(hook.service, ptr.Deref(hook.timeout, 10)), problem))
+}
+
+// post is how an error names the request to a webhook.
+func post(service *admissionv1.ServiceReference, timeout int32) string {
+	return fmt.Sprintf(`Post "https://%s.%s.svc:%d%s?timeout=%ds"`,
+		service.Name, service.Namespace, ptr.Deref(service.Port, 443), ptr.Deref(service.Path, "/"), timeout)
 }
 
 // unreachable says why a webhook's Service cannot answer, or returns "".
 func (s *Server) unreachable(reference *admissionv1.ServiceReference) string {
+	if reference == nil {
+		return ""
+	}
 	service := kube.Services.Get(s.view, reference.Namespace, reference.Name)
 	if service == nil {
 		return fmt.Sprintf("service %q not found", reference.Name)

@@ -8,15 +8,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/upsim/upsim/cluster/internal/admission"
 	"github.com/upsim/upsim/cluster/internal/backend"
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
 const tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 var (
+	ingresses   = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
 	tokenVolume = corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{
 		DefaultMode: new(corev1.ProjectedVolumeSourceDefaultMode),
 		Sources: []corev1.VolumeProjection{
@@ -36,27 +40,79 @@ var (
 	}
 )
 
+func (d *decider) review(r *backend.Request, next kube.Object) admission.Review {
+	return admission.Review{State: &d.State, Request: r, Next: next}
+}
+
+// Submitted returns a request's object as a webhook is shown it: patched, with
+// its defaults, and past the server's own mutating plugins.
+func Submitted(review admission.Review) (kube.Object, error) {
+	d, r := &decider{State: *review.State}, *review.Request
+	body, err := r.Object, error(nil)
+	if r.Verb == kube.Patch || r.Verb == kube.PatchStatus {
+		body, err = patchedBody(&r)
+	}
+	if body == nil || err != nil {
+		return nil, err
+	}
+	if body, err = decode(r.Served, body); err != nil || r.Verb != kube.Create {
+		return body, err
+	}
+	r.UID = "00000" // it has none yet, and the name of a pod's token is made from it
+	return body, d.admit(&r, body)
+}
+
 // admit is what the server's mutating admission plugins do to a new object.
 func (d *decider) admit(r *backend.Request, object kube.Object) error {
 	switch object := object.(type) {
 	case *corev1.Pod:
+		d.review(r, object).DefaultLimits(object)
 		if err := d.admitServiceAccount(r, object); err != nil {
 			return err
 		}
 		tolerateNodeFailure(&object.Spec)
-		return d.admitPriority(r, &object.Spec)
+		if err := d.admitPriority(r, &object.Spec); err != nil {
+			return err
+		}
+		return d.review(r, object).ApplyRuntimeClass(&object.Spec)
 	case *corev1.PersistentVolumeClaim:
 		d.admitStorageClass(object)
 		protect(object, "kubernetes.io/pvc-protection")
 	case *corev1.PersistentVolume:
 		protect(object, "kubernetes.io/pv-protection")
+	default:
+		if r.Kind == ingresses {
+			d.review(r, object).DefaultIngressClass(object)
+		}
 	}
 	return nil
 }
 
 // admitValid is the validating admission plugins, which see only valid objects.
-func (d *decider) admitValid(r *backend.Request, object kube.Object) error {
+// It returns the changes to the quotas that the request is charged to.
+func (d *decider) admitValid(r *backend.Request, object kube.Object) ([]kube.Change, error) {
+	review := d.review(r, object)
+	if err := review.CheckLimits(); err != nil {
+		return nil, err
+	}
+	if err := review.CheckPodSecurity(); err != nil {
+		return nil, err
+	}
+	if err := d.checkClasses(r, object); err != nil {
+		return nil, err
+	}
+	if err := d.policies.Check(review); err != nil {
+		return nil, err
+	}
+	return review.ChargeQuotas()
+}
+
+func (d *decider) checkClasses(r *backend.Request, object kube.Object) error {
 	switch object := object.(type) {
+	case *corev1.Pod:
+		if r.Verb == kube.Create {
+			return d.review(r, object).CheckOverhead(&object.Spec)
+		}
 	case *schedulingv1.PriorityClass:
 		if other := d.defaultPriorityClass(); object.GlobalDefault && other != nil && (r.Verb == kube.Create || other.Name != object.Name) {
 			return forbidden(r, "PriorityClass %s is already marked as default. Only one default can exist", other.Name)
@@ -118,7 +174,7 @@ func mountToken(spec *corev1.PodSpec, name string) {
 	}
 	spec.InitContainers, spec.Containers = slices.Clone(spec.InitContainers), slices.Clone(spec.Containers)
 	mounted := false
-	for container := range containersOf(spec) {
+	for container := range objects.Containers(spec) {
 		if !slices.ContainsFunc(container.VolumeMounts, func(mount corev1.VolumeMount) bool { return mount.MountPath == tokenPath }) {
 			container.VolumeMounts = append(slices.Clip(container.VolumeMounts), corev1.VolumeMount{Name: name, ReadOnly: true, MountPath: tokenPath})
 			mounted = true

@@ -50,7 +50,8 @@ func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
 	if err := d.validate(r, next, nil); err != nil {
 		return nil, err
 	}
-	if err := d.admitValid(r, next); err != nil {
+	charges, err := d.admitValid(r, next)
+	if err != nil {
 		return nil, err
 	}
 	if next.GetResourceVersion() != "" {
@@ -63,10 +64,13 @@ func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
 		}
 		return nil, err
 	}
+	if err := checkSize(next); err != nil {
+		return nil, err
+	}
 	if err := d.allocate(next); err != nil {
 		return nil, err
 	}
-	return changed(r, next), nil
+	return append(charges, changed(r, next)...), nil
 }
 
 // withoutStatus gives an object the empty status of its kind.

@@ -9,6 +9,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/internal/customschema"
 )
 
 // decode returns a copy of a body with its defaults and without unknown fields.
@@ -60,7 +61,9 @@ func decodeBySchema(kind *kinds.Kind, body map[string]any) (kube.Object, error) 
 	content := objects.CopyJSON(body).(map[string]any)
 	switch {
 	case kind.Custom():
-		conform(content, kind.Schema, true)
+		if _, err = customschema.Of(kind.Schema).Conform(content); err != nil {
+			return nil, err
+		}
 	case kind.GroupKind() == kube.CRDs:
 		if content, err = decodeDefinition(content); err != nil {
 			return nil, err

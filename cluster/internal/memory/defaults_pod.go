@@ -5,6 +5,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/upsim/upsim/cluster/internal/objects"
 )
 
 // pod fills in what pods get and templates do not, and then the rest.
@@ -12,7 +15,7 @@ func (f *filler) pod(spec *corev1.PodSpec) {
 	if f.needs(spec.TerminationGracePeriodSeconds != nil && *spec.TerminationGracePeriodSeconds < 0) {
 		spec.TerminationGracePeriodSeconds = new(int64(1))
 	}
-	for container := range containersOf(spec) {
+	for container := range objects.Containers(spec) {
 		resources := &container.Resources
 		for name, limit := range resources.Limits { // any order
 			if _, requested := resources.Requests[name]; f.needs(!requested) {
@@ -25,7 +28,34 @@ func (f *filler) pod(spec *corev1.PodSpec) {
 			}
 		}
 	}
+	if spec.Resources != nil {
+		f.podResources(spec)
+	}
 	f.podSpec(spec)
+}
+
+// podResources gives a pod that has limits of its own the requests that it lacks:
+// the sum of its containers', or else its limits.
+func (f *filler) podResources(spec *corev1.PodSpec) {
+	own, pod := spec.Resources, &corev1.Pod{Spec: *spec}
+	if len(own.Limits)+len(own.Requests) == 0 {
+		return
+	}
+	complete := func(list *corev1.ResourceList, from corev1.ResourceList, wanted func(corev1.ResourceName) bool) {
+		for name, quantity := range from { // any order
+			if _, set := (*list)[name]; f.needs(!set && resourcehelper.IsSupportedPodLevelResource(name) && wanted(name)) {
+				*list = with(*list, name, quantity)
+			}
+		}
+	}
+	complete(&own.Limits, resourcehelper.AggregateContainerLimits(pod, resourcehelper.PodResourcesOptions{}), func(name corev1.ResourceName) bool {
+		_, requested := own.Requests[name]
+		return hugePages(name) && !requested
+	})
+	if len(own.Limits) > 0 {
+		complete(&own.Requests, resourcehelper.AggregateContainerRequests(pod, resourcehelper.PodResourcesOptions{}), func(name corev1.ResourceName) bool { return !hugePages(name) })
+		complete(&own.Requests, own.Limits, func(corev1.ResourceName) bool { return true })
+	}
 }
 
 func (f *filler) podSpec(spec *corev1.PodSpec) {
@@ -38,7 +68,7 @@ func (f *filler) podSpec(spec *corev1.PodSpec) {
 	if f.needs(spec.DeprecatedServiceAccount != spec.ServiceAccountName) {
 		spec.DeprecatedServiceAccount = spec.ServiceAccountName
 	}
-	for container := range containersOf(spec) {
+	for container := range objects.Containers(spec) {
 		f.container(container)
 	}
 	// A container's own restart policy is off in 1.34, but for marking a sidecar.
@@ -51,6 +81,11 @@ func (f *filler) podSpec(spec *corev1.PodSpec) {
 		if policy := spec.InitContainers[i].RestartPolicy; f.needs(policy != nil && *policy != corev1.ContainerRestartPolicyAlways) {
 			spec.InitContainers[i].RestartPolicy = nil
 		}
+	}
+	f.quantities(spec.Overhead)
+	if spec.Resources != nil {
+		f.quantities(spec.Resources.Limits)
+		f.quantities(spec.Resources.Requests)
 	}
 	for i := range spec.Volumes {
 		f.volume(&spec.Volumes[i].VolumeSource)

@@ -32,6 +32,9 @@ func (d *decider) delete(r *backend.Request) ([]kube.Change, error) {
 	if err := checkPreconditions(r); err != nil {
 		return nil, err
 	}
+	if err := d.policies.Check(d.review(r, nil)); err != nil {
+		return nil, err
+	}
 	if r.Kind == kube.CRDs {
 		return d.deleteDefinition(r), nil
 	}

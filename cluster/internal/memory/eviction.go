@@ -20,6 +20,9 @@ func (d *decider) evict(r *backend.Request) ([]kube.Change, error) {
 	if err := d.checkNamespace(r, true); err != nil {
 		return nil, err
 	}
+	if err := d.policies.Check(d.review(r, nil)); err != nil {
+		return nil, err
+	}
 	pod, found := r.Before.(*corev1.Pod)
 	if !found {
 		return nil, notFound(r)

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/upsim/upsim/cluster/internal/admission"
 	"github.com/upsim/upsim/cluster/internal/backend"
 	"github.com/upsim/upsim/cluster/kube"
 )
@@ -24,9 +25,14 @@ type Backend struct{}
 func (Backend) Name() string { return "memory" }
 
 // Open implements [backend.Backend].
-func (Backend) Open(state backend.State) (backend.Decider, error) { return &decider{state}, nil }
+func (Backend) Open(state backend.State) (backend.Decider, error) {
+	return &decider{state, admission.FollowPolicies(state.View)}, nil
+}
 
-type decider struct{ backend.State }
+type decider struct {
+	backend.State
+	policies *admission.Policies
+}
 
 func (*decider) Close() error { return nil }
 

@@ -35,6 +35,14 @@ func (d *decider) patch(r *backend.Request) ([]kube.Change, error) {
 	if r.Before == nil {
 		return nil, notFound(r)
 	}
+	body, err := patchedBody(r)
+	if err != nil {
+		return nil, err
+	}
+	return d.update(r, body)
+}
+
+func patchedBody(r *backend.Request) (kube.Object, error) {
 	content, err := patched(r)
 	if err != nil {
 		return nil, err
@@ -46,7 +54,7 @@ func (d *decider) patch(r *backend.Request) ([]kube.Change, error) {
 	if kube.KindOf(body) != r.Kind || body.GetName() != r.Name || body.GetNamespace() != r.Namespace {
 		return nil, apierrors.NewBadRequest("a patch may not change the kind, namespace or name of an object")
 	}
-	return d.update(r, body)
+	return body, nil
 }
 
 // patched returns the content of the stored object with the patch applied.

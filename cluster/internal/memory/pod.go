@@ -4,20 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/internal/backend"
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
 func (d *decider) bind(r *backend.Request) ([]kube.Change, error) {
 	if err := d.checkNamespace(r, true); err != nil {
+		return nil, err
+	}
+	if err := d.policies.Check(d.review(r, nil)); err != nil {
 		return nil, err
 	}
 	pod, found := r.Before.(*corev1.Pod)
@@ -59,7 +61,7 @@ func withCondition(conditions []corev1.PodCondition, now metav1.Time, condition 
 }
 
 func preparePod(r *backend.Request, pod *corev1.Pod) {
-	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: qualityOfService(&pod.Spec)}
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: objects.QualityOfService(&pod.Spec)}
 	if len(pod.Spec.SchedulingGates) > 0 {
 		pod.Status.Conditions = withCondition(nil, r.Now, corev1.PodCondition{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonSchedulingGated,
@@ -87,71 +89,13 @@ func expandLabelKeys(pod *corev1.Pod) {
 			spec.TopologySpreadConstraints[i].LabelSelector = expand(constraint.LabelSelector, constraint.MatchLabelKeys, metav1.LabelSelectorOpIn)
 		}
 	}
-	if slices.ContainsFunc(affinityTerms(spec.Affinity), func(term *corev1.PodAffinityTerm) bool {
+	if slices.ContainsFunc(objects.AffinityTerms(spec.Affinity), func(term *corev1.PodAffinityTerm) bool {
 		return len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) > 0
 	}) {
 		spec.Affinity = spec.Affinity.DeepCopy()
-		for _, term := range affinityTerms(spec.Affinity) {
+		for _, term := range objects.AffinityTerms(spec.Affinity) {
 			term.LabelSelector = expand(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn)
 			term.LabelSelector = expand(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
-		}
-	}
-}
-
-func affinityTerms(affinity *corev1.Affinity) (terms []*corev1.PodAffinityTerm) {
-	if affinity == nil {
-		return nil
-	}
-	for _, side := range []*corev1.PodAffinity{affinity.PodAffinity, (*corev1.PodAffinity)(affinity.PodAntiAffinity)} {
-		if side == nil {
-			continue
-		}
-		for i := range side.RequiredDuringSchedulingIgnoredDuringExecution {
-			terms = append(terms, &side.RequiredDuringSchedulingIgnoredDuringExecution[i])
-		}
-		for i := range side.PreferredDuringSchedulingIgnoredDuringExecution {
-			terms = append(terms, &side.PreferredDuringSchedulingIgnoredDuringExecution[i].PodAffinityTerm)
-		}
-	}
-	return terms
-}
-
-func qualityOfService(spec *corev1.PodSpec) corev1.PodQOSClass {
-	some, guaranteed := false, true
-	inspect := func(resources *corev1.ResourceRequirements) {
-		for _, name := range [...]corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			request, limit := resources.Requests[name], resources.Limits[name]
-			some = some || positive(request) || positive(limit)
-			guaranteed = guaranteed && positive(limit) && request.Cmp(limit) == 0
-		}
-	}
-	if spec.Resources != nil {
-		inspect(spec.Resources)
-	} else {
-		for container := range containersOf(spec) {
-			inspect(&container.Resources)
-		}
-	}
-	switch {
-	case !some:
-		return corev1.PodQOSBestEffort
-	case guaranteed:
-		return corev1.PodQOSGuaranteed
-	}
-	return corev1.PodQOSBurstable
-}
-
-func positive(quantity resource.Quantity) bool { return quantity.Sign() > 0 }
-
-// containersOf yields the init containers and the containers, not copies of them.
-func containersOf(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
-	return func(yield func(*corev1.Container) bool) {
-		for _, containers := range [...][]corev1.Container{spec.InitContainers, spec.Containers} {
-			for i := range containers {
-				if !yield(&containers[i]) {
-					return
-				}
-			}
 		}
 	}
 }

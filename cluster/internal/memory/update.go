@@ -39,10 +39,15 @@ func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, e
 	}
 	var next kube.Object
 	var same bool
+	var charges []kube.Change
 	if r.Verb == kube.UpdateStatus || r.Verb == kube.PatchStatus {
-		next, same, err = d.replaceStatus(read, body)
-	} else {
-		next, same, err = d.replaceBody(read, body)
+		if next, same, err = d.replaceStatus(read, body); err == nil {
+			err = d.policies.Check(d.review(read, next))
+		}
+	} else if next, same, err = d.replaceBody(read, body); err == nil {
+		if charges, err = d.admitValid(read, next); err == nil && !same {
+			err = cmp.Or(checkSize(next), d.allocate(next))
+		}
 	}
 	switch {
 	case err != nil:
@@ -52,7 +57,7 @@ func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, e
 	case same && read == r:
 		return nil, nil
 	}
-	return changed(r, next), nil
+	return append(charges, changed(r, next)...), nil
 }
 
 func (d *decider) updateMissing(r *backend.Request) ([]kube.Change, error) {
@@ -146,13 +151,7 @@ func (d *decider) replaceBody(r *backend.Request, body kube.Object) (next kube.O
 	if sameBody && r.Kind != kube.Pods.GroupKind {
 		return next, false, invalid(r, validateMetadata(r.Served, next, old))
 	}
-	if err := d.validate(r, next, old); err != nil {
-		return nil, false, err
-	}
-	if err := d.admitValid(r, next); err != nil {
-		return nil, false, err
-	}
-	return next, false, d.allocate(next)
+	return next, false, d.validate(r, next, old)
 }
 
 func newGeneration(next, old kube.Object, sameBody bool) bool {

@@ -16,6 +16,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/customschema"
 )
 
 var (
@@ -37,7 +38,7 @@ func (d *decider) validate(r *backend.Request, next, old kube.Object) error {
 	c := checker{validateMetadata(r.Served, next, old)}
 	switch {
 	case r.Served.Custom():
-		c.bySchema(nil, objects.Content(next), objects.Content(old), r.Served.Schema)
+		c.add(customschema.Of(r.Served.Schema).Validate(objects.Content(next), objects.Content(old))...)
 	case r.Kind == kube.CRDs:
 		c.add(validateDefinition(next, old)...)
 		c.definitionDetails(objects.Map(objects.Content(next), "spec"), objects.Map(objects.Content(old), "spec"))

@@ -43,6 +43,7 @@ func (c *checker) object(next, old kube.Object) {
 	case *corev1.ConfigMap:
 		was := orSelf(old, o)
 		c.keys(slices.Concat(slices.Sorted(maps.Keys(o.Data)), slices.Sorted(maps.Keys(o.BinaryData))))
+		c.dataSize(dataSize(o.Data) + dataSize(o.BinaryData))
 		c.frozen(was.Immutable, o.Immutable, maps.Equal(o.Data, was.Data) && objects.Equal(&o.BinaryData, &was.BinaryData))
 	case *corev1.Secret:
 		c.secret(o, orSelf(old, o))
@@ -126,6 +127,7 @@ func (c *checker) frozen(was, is *bool, sameData bool) {
 
 func (c *checker) secret(secret, old *corev1.Secret) {
 	c.keys(slices.Sorted(maps.Keys(secret.Data)))
+	c.dataSize(dataSize(secret.Data))
 	unchanged(c, field.NewPath("type"), &secret.Type, &old.Type)
 	c.frozen(old.Immutable, secret.Immutable, objects.Equal(&secret.Data, &old.Data))
 	var required []string

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/internal/objects"
 )
 
 func (c *checker) placement(at *field.Path, spec *corev1.PodSpec) {
@@ -66,7 +68,7 @@ func (c *checker) affinity(at *field.Path, affinity *corev1.Affinity) {
 	weight := func(weight int32) {
 		c.check(weight >= 1 && weight <= 100, at.Child("weight"), weight, "must be in the range 1-100")
 	}
-	for _, term := range affinityTerms(affinity) {
+	for _, term := range objects.AffinityTerms(affinity) {
 		c.key(at.Child("topologyKey"), term.TopologyKey)
 		c.podSelector(at, term.LabelSelector, len(term.MatchLabelKeys)+len(term.MismatchLabelKeys))
 		c.selector(at.Child("namespaceSelector"), term.NamespaceSelector)

@@ -24,7 +24,7 @@ func (c *checker) pod(pod, old *corev1.Pod) {
 	c.forbid(old == nil && len(pod.Spec.EphemeralContainers) > 0, specPath.Child("ephemeralContainers"), "cannot be set on create")
 	c.forbid(pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0, specPath.Child("nodeName"), "cannot be set until all schedulingGates have been cleared")
 	c.require(pod.Spec.NodeName != "" || !kube.MirrorPod(pod), specPath.Child("nodeName"))
-	for container := range containersOf(&pod.Spec) {
+	for container := range objects.Containers(&pod.Spec) {
 		if strings.TrimSpace(container.Image) != container.Image {
 			c.add(field.Invalid(specPath.Child("containers").Key(container.Name).Child("image"), container.Image, "must not have leading or trailing whitespace"))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/customschema"
 )
 
 var statusPath = field.NewPath("status")
@@ -57,7 +58,7 @@ func validateStatus(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
 			next.Status.Phase, "must be Active until the namespace is deleted, and Terminating from then")
 	default:
 		if kind.Custom() {
-			c.bySchema(statusPath, objects.Content(next)["status"], objects.Content(old)["status"], propertySchema(kind.Schema, "status"))
+			c.add(customschema.Of(kind.Schema).ValidateStatus(objects.Content(next), objects.Content(old))...)
 		}
 	}
 	return c.problems

@@ -23,12 +23,6 @@ var _ = Describe("The memory back end is known to differ", Ordered, ContinueOnFa
 	BeforeEach(func() { judge.differences = nil })
 	AfterEach(func() { Expect(judge.differences).To(ConsistOf(ContainSubstring("memory: 0 "))) })
 
-	It("in admitting what a CRD's CEL rule refuses", func() {
-		s.send(422, kube.Create, `{apiVersion: example.com/v1, kind: Rule, metadata: {name: a}, even: 1}`)
-	})
-	It("in admitting what a CRD's format refuses", func() {
-		s.send(422, kube.Create, `{apiVersion: example.com/v1, kind: Rule, metadata: {name: a}, day: soon}`)
-	})
 	It("in admitting any spec of a kind that the simulation does not act on", func() {
 		s.send(422, kube.Create, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {policyTypes: [Sideways]}}`)
 	})

@@ -39,16 +39,24 @@ func (m *mirror) impose(r *backend.Request) ([]kube.Change, error) {
 // put writes an object into etcd, from where the server reads JSON as readily
 // as its own format.
 func (m *mirror) put(object kube.Object) error {
-	kind := m.Kinds.Versions(kube.KindOf(object))[0]
 	object = objects.Shallow(object)
-	object.SetResourceVersion("")
 	if ptr.Deref(object.GetDeletionGracePeriodSeconds(), 0) > 0 {
 		// The wall clock must not end a grace period.
 		object.SetDeletionTimestamp(new(metav1.NewTime(time.Now().AddDate(1, 0, 0))))
 	}
-	if kind.GroupKind() == kube.CRDs {
+	switch kube.KindOf(object) {
+	case kube.CRDs:
 		disarm(object)
+	case bindingKind:
+		spareProbes(object)
 	}
+	return m.store(object)
+}
+
+// store is put for a copy that needs no more changes.
+func (m *mirror) store(object kube.Object) error {
+	kind := m.Kinds.Versions(kube.KindOf(object))[0]
+	object.SetResourceVersion("")
 	value, err := json.Marshal(object)
 	if err != nil {
 		return err

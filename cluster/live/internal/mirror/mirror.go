@@ -68,7 +68,7 @@ func (m *mirror) Decide(r *backend.Request) (changes []kube.Change, err error) {
 	if m.keptFromServer(r) {
 		changes, err = m.impose(r)
 	} else if err = m.prepare(r); err == nil {
-		changes, err = m.ask(r)
+		changes, err = m.admit(r)
 	}
 	// Addresses are the simulation's to give. The server's ledger trails by minutes.
 	if r.Kind == kube.Services.GroupKind && apierrors.IsInvalid(err) && strings.HasSuffix(err.Error(), "is already allocated") {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upsim/upsim/cluster/internal/backend"
+	"github.com/upsim/upsim/cluster/internal/quota"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -30,21 +31,37 @@ type probe struct {
 	marker, off, on string
 	// A dry run that posts body to path has sign in its answer while the marker is on.
 	path, body, sign string
+	// partner is an object that the marker needs, if any.
+	partner string
 }
 
 const (
 	probeMetadata = `"metadata":{"name":"` + probeName + `","uid":"` + probeName + `"`
+	probeNamed    = `"metadata":{"name":"` + probeName + `"}`
 	probeSpace    = "/api/v1/namespaces/" + probeName
-	probePod      = `{"metadata":{"name":"probe"},"spec":{"containers":[{"name":"probe","image":"probe"}],"serviceAccountName":"` + probeName + `"`
+	probePod      = `{` + probeNamed + `,"spec":{"containers":[{"name":"probe","image":"probe"}],"serviceAccountName":"` + probeName + `"`
 )
 
 func makesPod(r *backend.Request) bool { return r.Kind == kube.Pods.GroupKind && r.Verb == kube.Create }
+
+func meetsPolicies(r *backend.Request) bool { return r.Kind != policyKind && r.Kind != bindingKind }
+
+func probePolicy(name, resource, expression string) string {
+	return `{"apiVersion":"admissionregistration.k8s.io/v1","kind":"ValidatingAdmissionPolicy","metadata":{"name":"` + probeName + `-` + name + `"},
+		"spec":{"validations":[{"expression":"` + expression + `"}],"matchConstraints":{"resourceRules":[
+		{"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["` + resource + `"],"resourceNames":["` + probeName + `"]}]}}}`
+}
+
+func probeBinding(name, action string) string {
+	return `{"apiVersion":"admissionregistration.k8s.io/v1","kind":"ValidatingAdmissionPolicyBinding",
+		"metadata":{"name":"` + probeName + `-` + name + `","uid":"` + probeName + `"},"spec":{"policyName":"` + probeName + `-` + name + `","validationActions":["` + action + `"]}}`
+}
 
 var probes = []probe{
 	{
 		kind: kube.Namespaces.GroupKind, matters: func(r *backend.Request) bool { return r.Namespace != "" },
 		marker: `{"apiVersion":"v1","kind":"Namespace",` + probeMetadata + `},"status":{"phase":%q}}`, off: "Active", on: "Terminating",
-		path: probeSpace + "/configmaps", body: `{"metadata":{"name":"probe"}}`, sign: "being terminated",
+		path: probeSpace + "/configmaps", body: `{` + probeNamed + `}`, sign: "being terminated",
 	},
 	{
 		kind: kube.ServiceAccounts.GroupKind, matters: makesPod,
@@ -62,8 +79,43 @@ var probes = []probe{
 		marker: `{"apiVersion":"storage.k8s.io/v1","kind":"StorageClass","provisioner":"probe",` + probeMetadata +
 			`,"creationTimestamp":"2200-01-01T00:00:00Z","annotations":{"storageclass.kubernetes.io/is-default-class":%q}}}`, off: "false", on: "true",
 		path: probeSpace + "/persistentvolumeclaims",
-		body: `{"metadata":{"name":"probe"},"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1"}}}}`,
+		body: `{` + probeNamed + `,"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1"}}}}`,
 		sign: `"storageClassName":"` + probeName + `"`,
+	},
+	{
+		kind: schema.GroupKind{Kind: "LimitRange"}, matters: func(r *backend.Request) bool { return makesPod(r) || r.Kind == kube.Claims.GroupKind },
+		marker: `{"apiVersion":"v1","kind":"LimitRange",` + probeMetadata + `,"namespace":"` + probeName + `"},"spec":{"limits":[{"type":"Container","default":{"cpu":%q}}]}}`,
+		off:    "1", on: "2",
+		path: probeSpace + "/pods", body: probePod + `}}`, sign: `"cpu":"2"`,
+	},
+	{
+		kind: quota.Kind, matters: func(r *backend.Request) bool { return r.Namespace != "" },
+		marker: `{"apiVersion":"v1","kind":"ResourceQuota",` + probeMetadata + `,"namespace":"` + probeName + `"},"status":{"hard":{"secrets":%q},"used":{"secrets":"0"}}}`,
+		off:    "1", on: "0",
+		path: probeSpace + "/secrets", body: `{` + probeNamed + `}`, sign: "exceeded quota",
+	},
+	{
+		kind: schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}, matters: makesPod,
+		marker: `{"apiVersion":"node.k8s.io/v1","kind":"RuntimeClass","handler":"probe",` + probeMetadata + `},"scheduling":{"nodeSelector":{"marker":%q}}}`,
+		off:    "marker-off", on: "marker-on",
+		path: probeSpace + "/pods", body: probePod + `,"runtimeClassName":"` + probeName + `"}}`, sign: "marker-on",
+	},
+	{
+		kind: schema.GroupKind{Group: "networking.k8s.io", Kind: "IngressClass"}, matters: func(r *backend.Request) bool { return r.Kind.Kind == "Ingress" },
+		marker: `{"apiVersion":"networking.k8s.io/v1","kind":"IngressClass",` + probeMetadata +
+			`,"creationTimestamp":"2200-01-01T00:00:00Z","annotations":{"ingressclass.kubernetes.io/is-default-class":%q}}}`, off: "false", on: "true",
+		path: "/apis/networking.k8s.io/v1/namespaces/" + probeName + "/ingresses",
+		body: `{` + probeNamed + `,"spec":{"defaultBackend":{"service":{"name":"probe","port":{"number":1}}}}}`, sign: `"ingressClassName":"` + probeName + `"`,
+	},
+	{
+		kind: policyKind, matters: meetsPolicies,
+		marker: probePolicy("policy", "serviceaccounts", "%s"), partner: probeBinding("policy", "Deny"), off: "true", on: "false",
+		path: probeSpace + "/serviceaccounts", body: `{` + probeNamed + `}`, sign: "denied request",
+	},
+	{
+		kind: bindingKind, matters: meetsPolicies,
+		marker: probeBinding("binding", "%s"), partner: probePolicy("binding", "endpoints", "false"), off: "Audit", on: "Deny",
+		path: probeSpace + "/endpoints", body: `{` + probeNamed + `}`, sign: "denied request",
 	},
 	{
 		kind: kube.CRDs, matters: func(r *backend.Request) bool { return r.Served.Custom() },
@@ -73,12 +125,15 @@ var probes = []probe{
 			"status":{"acceptedNames":{"plural":"probes","singular":"probe","kind":"Probe","listKind":"ProbeList"},"storedVersions":["v1"],"conditions":[
 			{"type":"NamesAccepted","status":"True"},{"type":"Established","status":"True","lastTransitionTime":"2000-01-01T00:00:00Z"}]}}`,
 		off: "marker-off", on: "marker-on",
-		path: "/apis/upsim.invalid/v1/probes", body: `{"apiVersion":"upsim.invalid/v1","kind":"Probe","metadata":{"name":"probe"}}`, sign: "marker-on",
+		path: "/apis/upsim.invalid/v1/probes", body: `{"apiVersion":"upsim.invalid/v1","kind":"Probe",` + probeNamed + `}`, sign: "marker-on",
 	},
 }
 
 func (m *mirror) plantProbes() error {
 	for i := range probes {
+		if probes[i].partner != "" { // a policy costs each request something, so it waits until it is needed
+			continue
+		}
 		if err := m.mark(&probes[i], probes[i].off); err != nil {
 			return err
 		}
@@ -107,11 +162,19 @@ func (m *mirror) settle(r *backend.Request) error {
 }
 
 func (m *mirror) mark(p *probe, value string) error {
-	marker := &unstructured.Unstructured{}
-	if err := marker.UnmarshalJSON(fmt.Appendf(nil, p.marker, value)); err != nil {
-		return err
+	for _, text := range []string{p.partner, fmt.Sprintf(p.marker, value)} {
+		if text == "" {
+			continue
+		}
+		object := &unstructured.Unstructured{}
+		if err := object.UnmarshalJSON([]byte(text)); err != nil {
+			return err
+		}
+		if err := m.put(object); err != nil {
+			return err
+		}
 	}
-	return m.put(marker)
+	return nil
 }
 
 func (m *mirror) await(p *probe, on bool) error {

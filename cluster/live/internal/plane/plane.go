@@ -26,8 +26,7 @@ const patience = 2 * time.Minute
 // pluginsOff would dial out, act on the wall clock, or enforce what the
 // simulation does not model.
 var pluginsOff = []string{
-	"MutatingAdmissionWebhook", "ValidatingAdmissionWebhook", "MutatingAdmissionPolicy", "ValidatingAdmissionPolicy",
-	"TaintNodesByCondition", "PodSecurity", "LimitRanger", "ResourceQuota", "RuntimeClass", "DefaultIngressClass",
+	"MutatingAdmissionWebhook", "ValidatingAdmissionWebhook", "MutatingAdmissionPolicy", "TaintNodesByCondition",
 }
 
 // Plane is a running server.
