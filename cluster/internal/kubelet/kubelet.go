@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/internal/control"
@@ -36,6 +38,14 @@ type Kubelet struct {
 	deleted map[sim.Key]sim.EventID
 	blocked map[sim.Key][]*pod
 
+	// recorded has the start-up times that a dump shows, shortest first.
+	recorded   map[workload][]time.Duration
+	onLongWait func(*corev1.Pod, time.Duration)
+	// imagesListed is set once any node has said which images it has.
+	imagesListed bool
+	drivers      nodekit.Drivers
+	usualDrivers map[model][]storagev1.CSINodeDriver
+
 	podFaults   []*PodFault
 	bootFaults  []*BootFault
 	lastAddress netip.Addr
@@ -46,10 +56,12 @@ func Start(env *control.Env) *Kubelet {
 	k := &Kubelet{
 		env: env, machines: map[string]*machine{}, pods: map[types.UID]*pod{},
 		deleted: map[sim.Key]sim.EventID{}, blocked: map[sim.Key][]*pod{}, lastAddress: addresses.Addr(),
+		recorded: map[workload][]time.Duration{}, usualDrivers: map[model][]storagev1.CSINodeDriver{},
 	}
 	k.nodeReports = control.NewQueue(env.Actor, k.sendNode)
 	k.podReports = control.NewQueue(env.Actor, k.sendPod)
 	nodekit.Follow(env.View, kube.Nodes, k.nodeChanged)
+	k.drivers.Follow(env.View, k.driversChanged)
 	nodekit.Follow(env.View, kube.Pods, k.podChanged)
 	k.watchPrerequisites()
 	return k

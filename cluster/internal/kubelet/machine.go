@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/internal/nodekit"
 	"github.com/upsim/upsim/cluster/kube"
@@ -28,6 +29,14 @@ type machine struct {
 	bootID  string
 	power   power
 	pods    []*pod
+	// rejections has how long the next pod of each controller waits to be rejected.
+	rejections map[types.UID]time.Duration
+
+	// It has the images that its node listed, and those of the pods that ran on it.
+	images []corev1.ContainerImage
+	ran    map[string]bool
+	// joined is set for a machine that was made during the run.
+	joined bool
 
 	// While it is down: since when, whether it said so, and what it had mounted.
 	stoppedAt metav1.Time
@@ -64,6 +73,7 @@ func (k *Kubelet) nodeChanged(old, node *corev1.Node) {
 		return
 	}
 	m := k.machine(node.Name)
+	m.images, k.imagesListed = node.Status.Images, k.imagesListed || len(node.Status.Images) > 0
 	if old == nil {
 		for _, address := range node.Status.Addresses {
 			if address.Type == corev1.NodeInternalIP && m.address == "" {
@@ -94,7 +104,7 @@ func (k *Kubelet) Join(node *corev1.Node) {
 	if m.power == up || m.power == booting {
 		return
 	}
-	m.joining = node.DeepCopy()
+	m.joining, m.joined = node.DeepCopy(), true
 	k.because(k.record(nodeKey(m.name), "Joining", "a new machine is booting"), func() { k.boot(m) })
 }
 
@@ -156,6 +166,8 @@ func (k *Kubelet) halt(m *machine, announced bool) {
 	m.power, m.overdue = off, false
 	for _, p := range m.pods {
 		p.interrupt()
+		// A kubelet that starts admits its pods afresh.
+		p.admitted = kube.MirrorPod(p.object)
 	}
 }
 

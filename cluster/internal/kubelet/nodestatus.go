@@ -83,6 +83,11 @@ func (k *Kubelet) sendNode(m *machine) error {
 		if err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsInvalid(err) {
 			return err
 		}
+		if stored := kube.Nodes.Get(k.env.View, "", m.name); stored != nil {
+			if err := k.registerDrivers(stored); err != nil {
+				return err
+			}
+		}
 		m.joining = nil
 	}
 	node, err := nodekit.Read(k.env, kube.Nodes, "", m.name)
@@ -127,7 +132,7 @@ func (k *Kubelet) mountedOn(m *machine) []corev1.UniqueVolumeName {
 			continue
 		}
 		for _, claim := range nodekit.ClaimNames(p.object) {
-			if volume := nodekit.VolumeOf(k.env.View, p.object.Namespace, claim); volume != nil && nodekit.Attachable(volume) {
+			if volume := nodekit.VolumeOf(k.env.View, p.object.Namespace, claim); volume != nil && nodekit.Attachable(k.env.View, volume) {
 				mounted = append(mounted, nodekit.Attachment(volume.Name))
 			}
 		}

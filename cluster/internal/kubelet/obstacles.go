@@ -84,9 +84,9 @@ func (k *Kubelet) obstacle(p *pod) *obstacle {
 	// A pod that has run keeps its volumes through a reboot.
 	if p.state.phase != corev1.PodRunning {
 		for _, claim := range nodekit.ClaimNames(p.object) {
-			if on, missing := k.volumeMissing(p.object, claim); missing {
+			if on, why := k.volumeMissing(p.object, claim); why != "" {
 				return &obstacle{on: on, event: "FailedMount", waiting: "ContainerCreating",
-					message: fmt.Sprintf("Unable to attach or mount volumes: timed out waiting for claim %q", claim)}
+					message: fmt.Sprintf("Unable to attach or mount volumes: %s for claim %q", why, claim)}
 			}
 		}
 	}
@@ -96,17 +96,25 @@ func (k *Kubelet) obstacle(p *pod) *obstacle {
 	return k.deletedConfig(p.object)
 }
 
-func (k *Kubelet) volumeMissing(object *corev1.Pod, claimName string) (on sim.Key, missing bool) {
+// volumeMissing says why a claim cannot be mounted, and what must change.
+func (k *Kubelet) volumeMissing(object *corev1.Pod, claimName string) (on sim.Key, why string) {
+	const timedOut = "timed out waiting"
 	claim := kube.Claims.Get(k.env.View, object.Namespace, claimName)
 	if !nodekit.Bound(claim) {
-		return sim.Key{Kind: kube.Claims.Kind, Namespace: object.Namespace, Name: claimName}, true
+		return sim.Key{Kind: kube.Claims.Kind, Namespace: object.Namespace, Name: claimName}, timedOut
 	}
 	volume := kube.Volumes.Get(k.env.View, "", claim.Spec.VolumeName)
 	if volume == nil {
-		return sim.Key{Kind: kube.Volumes.Kind, Name: claim.Spec.VolumeName}, true
+		return sim.Key{Kind: kube.Volumes.Kind, Name: claim.Spec.VolumeName}, timedOut
 	}
-	node := kube.Nodes.Get(k.env.View, "", object.Spec.NodeName)
-	return nodeKey(object.Spec.NodeName), nodekit.Attachable(volume) && (node == nil || !nodekit.Attached(node, volume.Name))
+	name := object.Spec.NodeName
+	if source := nodekit.AsCSI(volume).Spec.CSI; source != nil && k.drivers.Lacks(name, source.Driver) {
+		return nodeKey(name), fmt.Sprintf("CSINode %s does not contain driver %s", name, source.Driver)
+	}
+	if node := kube.Nodes.Get(k.env.View, "", name); nodekit.Attachable(k.env.View, volume) && (node == nil || !nodekit.Attached(node, volume.Name)) {
+		return nodeKey(name), timedOut
+	}
+	return sim.Key{}, ""
 }
 
 // deletedConfig finds a Secret or ConfigMap that the pod needs and that was

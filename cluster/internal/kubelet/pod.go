@@ -43,6 +43,11 @@ type pod struct {
 	stopAt    time.Duration
 	address   string
 	restarts  int32
+	// admitted is set once its machine has taken it.
+	admitted bool
+	requests corev1.ResourceList
+	// probing is how long its containers will run before it is ready.
+	probing time.Duration
 }
 
 // state is what a pod's status should say.
@@ -51,12 +56,17 @@ type state struct {
 	ready bool
 	// waiting is the reason why its containers do not run.
 	waiting string
+	// reason is why the kubelet failed it.
+	reason  string
 	message string
 }
 
 func (p *pod) after(k *Kubelet, delay time.Duration, run func(*pod)) {
 	p.timer.Stop()
 	p.timer = k.env.After(delay, func() { run(p) })
+	if delay > longWait && k.onLongWait != nil {
+		k.onLongWait(p.object, delay)
+	}
 }
 
 // terminating is never true of a mirror pod: the API has no say over a static pod.
@@ -89,7 +99,7 @@ func (k *Kubelet) podChanged(old, object *corev1.Pod) {
 	}
 	p := k.pods[object.UID]
 	if p == nil {
-		k.admit(object, old == nil && k.restoring())
+		k.adopt(object, old == nil && k.restoring())
 		return
 	}
 	p.object = object
@@ -126,7 +136,7 @@ func sameImages(a, b *corev1.Pod) bool {
 	return true
 }
 
-func (k *Kubelet) admit(object *corev1.Pod, restored bool) {
+func (k *Kubelet) adopt(object *corev1.Pod, restored bool) {
 	p := &pod{object: object, machine: k.machine(object.Spec.NodeName), address: object.Status.PodIP}
 	p.state = state{phase: cmp.Or(object.Status.Phase, corev1.PodPending), ready: kube.PodReady(object), waiting: waitingReason(object)}
 	k.pods[object.UID] = p
@@ -143,117 +153,23 @@ func (k *Kubelet) admit(object *corev1.Pod, restored bool) {
 	case restored && object.Status.Phase != "":
 		p.stage = kept
 	}
+	p.admitted = p.stage != idle
+	if restored && p.state.phase == corev1.PodRunning {
+		k.resume(p)
+	}
 	if p.stage == idle || p.terminating() {
 		k.begin(p)
 	}
 }
 
-// begin sets a pod on its way up, or down if it is being deleted.
-func (k *Kubelet) begin(p *pod) {
-	switch {
-	case p.machine.power != up:
-	case p.terminating():
-		k.terminate(p)
-	case p.stage == finished:
-	case k.obstacle(p) != nil:
-		p.stage = starting
-		p.after(k, 0, k.prepare)
-	default:
-		p.stage = starting
-		p.after(k, k.env.Timings.PodStart.Draw(k.env.Rand()), k.start)
+// resume takes over a pod that was running when its dump was made.
+func (k *Kubelet) resume(p *pod) {
+	k.keepImages(p)
+	if p.state.ready {
+		k.recordStart(p.object)
 	}
-}
-
-func (k *Kubelet) prepare(p *pod) {
-	if !k.block(p) {
-		k.begin(p)
-	}
-}
-
-func (k *Kubelet) start(p *pod) {
-	if p.fault = k.podFault(p, SlowStart); p.fault != nil {
-		k.because(k.env.Event(p.object, "SlowStart", "takes "+p.fault.Delay.String()+" longer to start"), func() {
-			p.after(k, p.fault.Delay, k.run)
-		})
-		return
-	}
-	k.run(p)
-}
-
-func (k *Kubelet) run(p *pod) {
-	if p.fault = nil; k.block(p) {
-		return
-	}
-	if p.fault = k.podFault(p, CannotPull); p.fault != nil {
-		k.suffer(p)
-		return
-	}
-	p.stage, p.state = running, state{phase: corev1.PodRunning, ready: true}
-	if p.finite() {
+	// Without a Job to say so, there is no telling that a pod will ever end.
+	if len(p.object.OwnerReferences) > 0 && p.finite() && p.machine.power == up {
 		p.after(k, k.env.Timings.JobRun.Draw(k.env.Rand()), k.finish)
 	}
-	if p.fault = k.runningFault(p); p.fault != nil {
-		k.suffer(p)
-		return
-	}
-	k.reportPod(p)
-}
-
-func (k *Kubelet) finish(p *pod) {
-	p.stage, p.state = finished, state{phase: corev1.PodSucceeded}
-	if k.podFault(p, Crashes) != nil {
-		p.state.phase = corev1.PodFailed
-	}
-	k.reportPod(p)
-}
-
-// interrupt kills a pod's containers.
-func (p *pod) interrupt() {
-	p.timer.Stop()
-	if p.stage == finished {
-		return
-	}
-	p.stage, p.fault = idle, nil
-	if p.state.phase == corev1.PodRunning {
-		p.state = state{phase: corev1.PodRunning, message: "its containers were stopped"}
-	}
-}
-
-// restart starts an interrupted pod again, if its policy allows.
-func (k *Kubelet) restart(p *pod) {
-	if p.state.phase == corev1.PodRunning {
-		if p.finite() && p.object.Spec.RestartPolicy == corev1.RestartPolicyNever {
-			p.stage, p.state = finished, state{phase: corev1.PodFailed}
-		} else {
-			p.restarts++
-		}
-	}
-	k.begin(p)
-}
-
-func (k *Kubelet) terminate(p *pod) {
-	if p.stage == stopped {
-		return
-	}
-	grace := time.Duration(ptr.Deref(p.object.DeletionGracePeriodSeconds, 0)) * time.Second
-	span := k.env.Timings.PodStop
-	if p.state.phase != corev1.PodRunning || p.stage == idle {
-		span.Max = span.Min // there is no container to wait for
-	}
-	delay := sim.Range{Min: min(span.Min, grace), Max: min(span.Max, grace)}.Draw(k.env.Rand())
-	at := k.env.Kernel().Elapsed() + delay
-	if p.stage == stopping && p.stopAt <= at {
-		return
-	}
-	p.stage, p.stopAt, p.fault = stopping, at, nil
-	p.after(k, delay, k.stop)
-}
-
-func (k *Kubelet) stop(p *pod) {
-	phase := corev1.PodFailed
-	if p.state.phase == corev1.PodSucceeded || p.state.phase == corev1.PodRunning && !p.finite() {
-		phase = corev1.PodSucceeded
-	}
-	p.stage, p.state = stopped, state{phase: phase}
-	k.reportPod(p)
 }

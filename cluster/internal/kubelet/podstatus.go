@@ -46,8 +46,8 @@ func (s state) note() string {
 	switch {
 	case s.ready:
 		return "Ready"
-	case s.waiting != "":
-		return s.waiting + ": " + s.message
+	case s.waiting != "" || s.reason != "":
+		return cmp.Or(s.waiting, s.reason) + ": " + s.message
 	case s.message != "":
 		return "not Ready: " + s.message
 	}
@@ -86,7 +86,16 @@ func (k *Kubelet) withStatus(p *pod, object *corev1.Pod) *corev1.Pod {
 		corev1.PodCondition{Type: corev1.ContainersReady, Status: readiness, Reason: reason},
 		corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue},
 	)
+	// What would open a readiness gate does not run here.
+	for _, gate := range object.Spec.ReadinessGates {
+		if p.state.ready {
+			next = nodekit.WithPodConditions(next, now, corev1.PodCondition{Type: gate.ConditionType, Status: corev1.ConditionTrue})
+		}
+	}
 	status := &next.Status
+	if p.state.reason != "" {
+		status.Reason, status.Message = p.state.reason, p.state.message
+	}
 	status.Phase, status.NominatedNodeName = p.state.phase, ""
 	if status.StartTime == nil {
 		status.StartTime = &now

@@ -68,14 +68,6 @@ func TopologyAllows(class *storagev1.StorageClass, node *corev1.Node) bool {
 	})
 }
 
-// Attachable reports whether a volume is a disk that must be attached to a
-// node, unlike a folder of the node or a network file system.
-func Attachable(volume *corev1.PersistentVolume) bool {
-	source := &volume.Spec.PersistentVolumeSource
-	return source.Local == nil && source.HostPath == nil && source.NFS == nil &&
-		source.CephFS == nil && source.Glusterfs == nil && source.AzureFile == nil
-}
-
 // attachmentPrefix tells our entries in a node's status from those that a real
 // cluster left there.
 const attachmentPrefix = "upsim/volume/"

@@ -45,9 +45,9 @@ type node struct {
 	name   string
 
 	pods, nominated, withPorts []*pod
-	claims                     int
-	volumeLimits               map[string]int
-	images                     map[string]int64
+	// volumes counts the claims and inline disks of its pods.
+	volumes int
+	images  map[string]int64
 }
 
 type pod struct {
@@ -56,6 +56,7 @@ type pod struct {
 	requests resources
 	ports    []corev1.ContainerPort
 	claims   []types.NamespacedName
+	inline   []attachment
 
 	node, nominated *node
 	counted         []*tally
@@ -89,9 +90,14 @@ func newCache(view kube.View) *cache {
 }
 
 func newPod(object *corev1.Pod, arrival sim.EventID) *pod {
-	p := &pod{object: object, arrival: arrival, priority: schedulinghelpers.PodPriority(object), requests: requestsOf(object), ports: hostPorts(object)}
+	p := &pod{object: object, arrival: arrival, priority: schedulinghelpers.PodPriority(object), requests: requestsOf(object), ports: nodekit.HostPorts(object)}
 	for _, claim := range nodekit.ClaimNames(object) {
 		p.claims = append(p.claims, types.NamespacedName{Namespace: object.Namespace, Name: claim})
+	}
+	for i := range object.Spec.Volumes {
+		if source := nodekit.InlineCSI(&object.Spec.Volumes[i], object.Namespace); source != nil {
+			p.inline = append(p.inline, attachment{source.Driver, source.VolumeHandle})
+		}
 	}
 	return p
 }
@@ -230,7 +236,7 @@ func (c *cache) unplace(p *pod) {
 
 func (c *cache) account(p *pod, sign int) {
 	p.node.used.add(&p.requests, int64(sign))
-	p.node.claims += sign * len(p.claims)
+	p.node.volumes += sign * (len(p.claims) + len(p.inline))
 	count(c.priorities, p.priority, sign)
 	for _, claim := range p.claims {
 		count(c.claimUsers, claim, sign)

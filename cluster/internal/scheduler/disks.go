@@ -1,22 +1,13 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/internal/nodekit"
 	"github.com/upsim/upsim/cluster/kube"
-	"github.com/upsim/upsim/internal/convert"
 )
-
-// csiNodes say how many volumes each driver can attach to a node.
-var csiNodes = schema.GroupKind{Group: storagev1.GroupName, Kind: "CSINode"}
 
 // disk is a volume that a pod names directly, without a claim.
 type disk struct{ kind, name string }
@@ -54,52 +45,50 @@ func (n *node) diskTaken(wanted []*corev1.Volume) bool {
 	return false
 }
 
-func (s *scheduler) limitsChanged(old, object kube.Object) {
-	n := s.node(cmp.Or(object, old).GetName())
-	n.volumeLimits = nil
-	var limits storagev1.CSINode
-	if content, exists := object.(*unstructured.Unstructured); exists && convert.Into(content.Object, &limits) == nil {
-		n.volumeLimits = map[string]int{}
-		for _, driver := range limits.Spec.Drivers {
-			if driver.Allocatable != nil && driver.Allocatable.Count != nil {
-				n.volumeLimits[driver.Name] = int(*driver.Allocatable.Count)
+// attachment is a volume as its driver knows it.
+type attachment struct{ driver, handle string }
+
+// attachments returns the volumes of a pod that count against a driver's limit.
+func (a *attempt) attachments(p *pod) []attachment {
+	found := slices.Clip(p.inline)
+	for _, name := range p.claims {
+		if volume := nodekit.VolumeOf(a.view, name.Namespace, name.Name); volume != nil {
+			if source := nodekit.AsCSI(volume).Spec.CSI; source != nil {
+				found = append(found, attachment{source.Driver, source.VolumeHandle})
+			}
+		} else if claim := kube.Claims.Get(a.view, name.Namespace, name.Name); claim != nil {
+			if class := nodekit.ClassOf(a.view, claim); class != nil {
+				found = append(found, attachment{nodekit.DriverOf(class), name.String()})
 			}
 		}
 	}
-	s.wakeClaimUsers()
+	return found
 }
 
 func (a *attempt) exceedsVolumeLimit(n *node) bool {
-	for _, claim := range a.pod.claims {
-		driver := a.driverOf(claim)
-		limit, limited := n.volumeLimits[driver]
-		if !limited || n.claims+len(a.pod.claims) <= limit {
+	for _, driver := range a.drivers.On(n.name) {
+		if driver.Allocatable == nil || driver.Allocatable.Count == nil {
 			continue
 		}
-		attached := map[types.NamespacedName]bool{}
-		for _, user := range append(slices.Clip(n.pods), a.pod) {
-			for _, other := range user.claims {
-				if a.driverOf(other) == driver {
-					attached[other] = attached[other] || user != a.pod
+		limit := int(*driver.Allocatable.Count)
+		if n.volumes+len(a.pod.claims)+len(a.pod.inline) <= limit {
+			continue
+		}
+		handles := map[string]bool{}
+		add := func(p *pod) {
+			for _, volume := range a.attachments(p) {
+				if volume.driver == driver.Name {
+					handles[volume.handle] = true
 				}
 			}
 		}
-		if !attached[claim] && len(attached) > limit {
+		for _, resident := range n.pods {
+			add(resident)
+		}
+		before := len(handles)
+		if add(a.pod); len(handles) > max(before, limit) {
 			return true
 		}
 	}
 	return false
-}
-
-func (a *attempt) driverOf(name types.NamespacedName) string {
-	if volume := nodekit.VolumeOf(a.view, name.Namespace, name.Name); volume != nil {
-		if volume.Spec.CSI != nil {
-			return volume.Spec.CSI.Driver
-		}
-	} else if claim := kube.Claims.Get(a.view, name.Namespace, name.Name); claim != nil {
-		if class := nodekit.ClassOf(a.view, claim); class != nil {
-			return class.Provisioner
-		}
-	}
-	return ""
 }

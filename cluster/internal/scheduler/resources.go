@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelpers "k8s.io/component-helpers/resource"
+
+	"github.com/upsim/upsim/cluster/internal/nodekit"
 )
 
 // resources has CPU in thousandths, and the rest in units.
@@ -106,37 +108,6 @@ func (n *node) lacks(want *resources) (short reason) {
 	return short
 }
 
-func hostPorts(object *corev1.Pod) []corev1.ContainerPort {
-	var ports []corev1.ContainerPort
-	collect := func(container *corev1.Container) {
-		for _, port := range container.Ports {
-			if port.HostPort > 0 {
-				ports = append(ports, port)
-			}
-		}
-	}
-	for i := range object.Spec.InitContainers {
-		if sidecar := &object.Spec.InitContainers[i]; sidecar.RestartPolicy != nil && *sidecar.RestartPolicy == corev1.ContainerRestartPolicyAlways {
-			collect(sidecar)
-		}
-	}
-	for i := range object.Spec.Containers {
-		collect(&object.Spec.Containers[i])
-	}
-	return ports
-}
-
 func (n *node) portTaken(ports []corev1.ContainerPort) bool {
-	anyAddress := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
-	for _, want := range ports {
-		for _, other := range n.withPorts {
-			for _, taken := range other.ports {
-				if want.HostPort == taken.HostPort && want.Protocol == taken.Protocol &&
-					(want.HostIP == taken.HostIP || anyAddress(want.HostIP) || anyAddress(taken.HostIP)) {
-					return true
-				}
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.withPorts, func(other *pod) bool { return nodekit.PortsClash(ports, other.ports) })
 }

@@ -25,6 +25,7 @@ type scheduler struct {
 	*cache
 	queue   queue
 	volumes nodekit.VolumeIndex
+	drivers nodekit.Drivers
 	// next is where in the order of nodes the next search begins.
 	next int
 	// Buffers that attempts share.
@@ -39,7 +40,7 @@ func Start(env *control.Env) {
 	s.queue = queue{actor: env.Actor, schedule: s.schedule, onClaim: map[types.NamespacedName]*waitList{}}
 	nodekit.Follow(env.View, kube.Nodes, s.nodeChanged)
 	nodekit.Follow(env.View, kube.Volumes, s.volumeChanged)
-	nodekit.Follow(env.View, kube.Typed[kube.Object]{GroupKind: csiNodes}, s.limitsChanged)
+	s.drivers.Follow(env.View, func(string) { s.wakeClaimUsers() })
 	nodekit.Follow(env.View, kube.Pods, s.podChanged)
 	kube.Claims.Watch(env.View, func(old, claim *corev1.PersistentVolumeClaim) { s.queue.wakeClaim(control.NameOf(cmp.Or(claim, old))) })
 	env.View.Watch(kube.StorageClasses.GroupKind, func(kube.Change) { s.wakeClaimUsers() })
@@ -74,7 +75,7 @@ func (s *scheduler) volumeChanged(old, volume *corev1.PersistentVolume) {
 }
 
 func (s *scheduler) wakeClaimUsers() {
-	s.queue.wake(&s.queue.parked, func(a *attempt) bool { return len(a.pod.claims) > 0 })
+	s.queue.wake(&s.queue.parked, func(a *attempt) bool { return a.storage.any })
 }
 
 func (s *scheduler) podChanged(old, object *corev1.Pod) {

@@ -46,7 +46,7 @@ func (a *attempt) planStorage() (obstacle string) {
 			needs.disks = append(needs.disks, volume)
 		}
 	}
-	needs.any = len(needs.disks)+len(a.pod.claims) > 0
+	needs.any = len(needs.disks)+len(a.pod.claims)+len(a.pod.inline) > 0
 	for _, name := range a.pod.claims {
 		claim := kube.Claims.Get(a.view, name.Namespace, name.Name)
 		switch {
@@ -107,7 +107,12 @@ func (c *cache) affinityTest(volume *corev1.PersistentVolume) *nodeTest {
 	if volume.Spec.NodeAffinity == nil {
 		return nil
 	}
-	return c.selectorTest(nil, volume.Spec.NodeAffinity.Required)
+	required := volume.Spec.NodeAffinity.Required
+	// An in-tree volume names labels that newer nodes have only in its driver's form.
+	if translated := nodekit.AsCSI(volume); translated != volume && required != nil && translated.Spec.NodeAffinity != nil {
+		required = &corev1.NodeSelector{NodeSelectorTerms: slices.Concat(required.NodeSelectorTerms, translated.Spec.NodeAffinity.Required.NodeSelectorTerms)}
+	}
+	return c.selectorTest(nil, required)
 }
 
 // zoneLabels pairs each label that places a volume with its successor.
@@ -162,7 +167,7 @@ func (a *attempt) filterStorage(n *node) (why reason) {
 			return claimTaken
 		}
 	}
-	if n.volumeLimits != nil && a.exceedsVolumeLimit(n) {
+	if a.exceedsVolumeLimit(n) {
 		return volumeLimit
 	}
 	if !allPass(needs.affinities, n) {

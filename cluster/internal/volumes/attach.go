@@ -107,7 +107,7 @@ func (a *attacher) attachment(volume, node string) *attachment {
 func (a *attacher) sync(name string) error {
 	var pods []*corev1.Pod
 	volume := kube.Volumes.Get(a.env.View, "", name)
-	if volume != nil && nodekit.Attachable(volume) {
+	if volume != nil && nodekit.Attachable(a.env.View, volume) {
 		pods = slices.DeleteFunc(slices.Clone(a.users[nodekit.ReservedFor(volume)]), kube.PodFinished)
 	}
 	for _, held := range slices.Clone(a.held[name]) {

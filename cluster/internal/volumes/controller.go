@@ -32,7 +32,10 @@ type controller struct {
 	waiting        map[types.NamespacedName]bool
 	volumesByClaim nodekit.VolumeIndex
 	// nodes is kept for its labels, and is nil once they have changed.
-	nodes []*corev1.Node
+	nodes   []*corev1.Node
+	drivers nodekit.Drivers
+	// precedents has the labels that tie down the volumes of real drivers.
+	precedents map[precedent][]string
 
 	instant time.Duration
 	burst   int
@@ -42,13 +45,14 @@ type controller struct {
 func Start(env *control.Env) {
 	c := &controller{
 		env: env, users: map[types.NamespacedName][]*corev1.Pod{},
-		waiting: map[types.NamespacedName]bool{}, volumesByClaim: nodekit.VolumeIndex{},
+		waiting: map[types.NamespacedName]bool{}, volumesByClaim: nodekit.VolumeIndex{}, precedents: map[precedent][]string{},
 	}
 	c.claims = control.NewQueue(env.Actor, c.syncClaim)
 	c.volumes = control.NewQueue(env.Actor, c.syncVolume)
 	c.ephemeral = control.NewQueue(env.Actor, c.createEphemeralClaims)
 	c.attacher = newAttacher(env, c.users)
 	nodekit.Follow(env.View, kube.Nodes, c.nodeChanged)
+	c.drivers.Follow(env.View, func(string) { c.retryWaiting() })
 	nodekit.Follow(env.View, kube.Volumes, c.volumeChanged)
 	nodekit.Follow(env.View, kube.Claims, c.claimChanged)
 	nodekit.Follow(env.View, kube.Pods, c.podChanged)
@@ -118,6 +122,7 @@ func (c *controller) volumeChanged(old, volume *corev1.PersistentVolume) {
 		c.retryWaiting()
 	}
 	if old == nil {
+		c.learnTopology(volume)
 		c.attacher.volumeAdded(volume)
 	}
 	c.volumes.AddAfter(volume.Name, c.pace())

@@ -17,8 +17,8 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 )
 
-// provision stands in for every storage driver. It makes a disk in the zone of
-// the node that the scheduler chose, or else of any node that the class allows.
+// provision stands in for every storage driver. It makes a volume for the node
+// that the scheduler chose, or else for any node that the class allows.
 func (c *controller) provision(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) error {
 	var node *corev1.Node
 	if selected, chosen := claim.Annotations[volumehelpers.AnnSelectedNode]; chosen {
@@ -34,7 +34,9 @@ func (c *controller) provision(claim *corev1.PersistentVolumeClaim, class *stora
 	} else if node = c.anyNode(class); node == nil {
 		return nil
 	}
-	volume, err := control.Send(c.env, kube.Create, newVolume(claim, class, node), "provisioned for claim "+claim.Namespace+"/"+claim.Name)
+	volume := newVolume(claim, class)
+	tie(volume, c.topologyKeys(claim, class, node), class, node)
+	volume, err := control.Send(c.env, kube.Create, volume, "provisioned for claim "+claim.Namespace+"/"+claim.Name)
 	if apierrors.IsAlreadyExists(err) {
 		return nil // the view will show it
 	} else if err != nil {
@@ -48,9 +50,12 @@ func (c *controller) anyNode(class *storagev1.StorageClass) *corev1.Node {
 	if c.nodes == nil {
 		c.nodes = kube.Nodes.List(c.env.View, "")
 	}
-	nodes := c.nodes
-	if len(class.AllowedTopologies) > 0 {
-		nodes = slices.DeleteFunc(slices.Clone(nodes), func(node *corev1.Node) bool { return !nodekit.TopologyAllows(class, node) })
+	nodes, driver := c.nodes, nodekit.DriverOf(class)
+	unfit := func(node *corev1.Node) bool {
+		return !nodekit.TopologyAllows(class, node) || c.drivers.Lacks(node.Name, driver)
+	}
+	if slices.ContainsFunc(nodes, unfit) {
+		nodes = slices.DeleteFunc(slices.Clone(nodes), unfit)
 	}
 	if len(nodes) == 0 {
 		return nil
@@ -58,9 +63,9 @@ func (c *controller) anyNode(class *storagev1.StorageClass) *corev1.Node {
 	return nodes[c.env.Rand().IntN(len(nodes))]
 }
 
-func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node *corev1.Node) *corev1.PersistentVolume {
+func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass) *corev1.PersistentVolume {
 	name := "pvc-" + string(claim.UID)
-	volume := &corev1.PersistentVolume{
+	return &corev1.PersistentVolume{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kube.Volumes.Kind},
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name, Finalizers: []string{volumeProtection},
@@ -72,34 +77,9 @@ func newVolume(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClas
 			StorageClassName: class.Name, VolumeAttributesClassName: claim.Spec.VolumeAttributesClassName,
 			PersistentVolumeReclaimPolicy: ptr.Deref(class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete),
 			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
-				Driver: strings.ReplaceAll(class.Provisioner, "/", "."), VolumeHandle: name,
+				Driver: strings.ReplaceAll(nodekit.DriverOf(class), "/", "."), VolumeHandle: name,
+				VolumeAttributes: map[string]string{identityAttribute: identity},
 			}},
 		},
 	}
-	// What many nodes can write to is a file share, which no zone confines.
-	var keys []string
-	if !slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) {
-		keys = append(keys, corev1.LabelTopologyZone)
-	}
-	for _, term := range class.AllowedTopologies {
-		for _, required := range term.MatchLabelExpressions {
-			keys = append(keys, required.Key)
-		}
-	}
-	slices.Sort(keys)
-	var term corev1.NodeSelectorTerm
-	for _, key := range slices.Compact(keys) {
-		value, labelled := node.Labels[key]
-		if !labelled {
-			continue
-		}
-		term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
-		if key == corev1.LabelTopologyZone {
-			volume.Labels = map[string]string{key: value}
-		}
-	}
-	if len(term.MatchExpressions) > 0 {
-		volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
-	}
-	return volume
 }
