@@ -8,6 +8,8 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/internal/controllers/aggregation"
+	"github.com/upsim/upsim/cluster/internal/controllers/autoscaler"
+	"github.com/upsim/upsim/cluster/internal/controllers/cronjob"
 	"github.com/upsim/upsim/cluster/internal/controllers/daemonset"
 	"github.com/upsim/upsim/cluster/internal/controllers/deployment"
 	"github.com/upsim/upsim/cluster/internal/controllers/disruption"
@@ -51,6 +53,9 @@ func (c *Cluster) startComponents() {
 		{name: "statefulset-controller", start: statefulset.Start, role: role.WorkloadController},
 		{name: "daemonset-controller", start: daemonset.Start, role: role.WorkloadController},
 		{name: "job-controller", start: job.Start},
+		{name: "cronjob-controller", start: cronjob.Start},
+		{name: "replication-controller", start: replicaset.StartReplication},
+		{name: "horizontal-pod-autoscaler", start: autoscaler.Start},
 		{name: "disruption-controller", start: disruption.Start},
 		{name: "endpoints-controller", start: endpoints.Start},
 		{name: "garbage-collector", start: garbage.NewGraveyard(c.View()).Start},

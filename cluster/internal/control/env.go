@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/seams"
@@ -42,6 +43,12 @@ type Timings struct {
 	JobRun       sim.Range
 	VolumeAttach sim.Range
 	Reboot       sim.Range
+}
+
+// Lags reports whether the view has yet to show some change to a kind.
+func (e *Env) Lags(kind schema.GroupKind) bool {
+	view, knows := e.View.(interface{ Behind(schema.GroupKind) bool })
+	return !knows || view.Behind(kind)
 }
 
 // Now is the time to write into objects: whole seconds, as JSON keeps them.

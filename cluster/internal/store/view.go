@@ -47,6 +47,9 @@ func (v *View) Lag(lag Lag) {
 	v.lags = append(v.lags, lag)
 }
 
+// Behind reports whether the view has yet to see some change to a kind.
+func (v *View) Behind(kind schema.GroupKind) bool { return v.behind[kind] != nil }
+
 func (v *View) table(kind schema.GroupKind) *table {
 	if v.behind != nil {
 		if stale := v.behind[kind]; stale != nil {

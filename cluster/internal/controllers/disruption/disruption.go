@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/upsim/upsim/cluster/internal/control"
-	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -26,27 +25,19 @@ type controller struct {
 	loop *control.Loop
 	// mostPods is, for each budget, the most pods seen of each owner that has no known scale.
 	mostPods map[types.UID]map[types.UID]int32
+	ledgers  map[types.UID]*ledger
 }
 
 // Start runs the controller for one life.
 func Start(env *control.Env) {
-	c := &controller{mostPods: map[types.UID]map[types.UID]int32{}}
+	c := &controller{mostPods: map[types.UID]map[types.UID]int32{}, ledgers: map[types.UID]*ledger{}}
 	c.loop = control.NewLoop(env, kube.Budgets.GroupKind, c.sync)
 	c.env = c.loop.Env
-	kube.Pods.Watch(env.View, func(old, updated *corev1.Pod) {
-		if old != nil && updated != nil && !control.PodChanged(old, updated) {
-			return
-		}
-		if old != nil {
-			c.wake(old.Namespace, old.Labels)
-		}
-		if updated != nil && (old == nil || !objects.SameLabels(old.Labels, updated.Labels)) {
-			c.wake(updated.Namespace, updated.Labels)
-		}
-	})
+	kube.Pods.Watch(env.View, c.podChanged)
 	kube.Budgets.Watch(env.View, func(old, updated *policyv1.PodDisruptionBudget) {
-		if old != nil && (updated == nil || updated.Generation != old.Generation) {
+		if old != nil && (updated == nil || updated.UID != old.UID || updated.Generation != old.Generation) {
 			delete(c.mostPods, old.UID)
+			delete(c.ledgers, old.UID)
 		}
 	})
 	c.watchScales()
@@ -66,7 +57,7 @@ func (c *controller) sync(name types.NamespacedName) error {
 	if budget == nil {
 		return nil
 	}
-	pods := kube.Pods.Select(c.env.View, budget.Namespace, budget.Spec.Selector)
+	pods := c.ledgerOf(budget)
 	status := budget.Status
 	var err error
 	if status.ExpectedPods, status.DesiredHealthy, err = c.demand(budget, pods); err != nil {
@@ -76,16 +67,16 @@ func (c *controller) sync(name types.NamespacedName) error {
 		return c.report(budget, status, policyv1.SyncFailedReason, err.Error())
 	}
 	status.ObservedGeneration = budget.Generation
-	status.DisruptedPods = c.stillDisrupted(budget, pods)
-	healthy := slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
-		_, disrupted := status.DisruptedPods[pod.Name]
-		return disrupted || !kube.PodServing(pod)
-	})
-	allow(&status, len(healthy))
-	if status.DisruptionsAllowed > budget.Status.DisruptionsAllowed || status.CurrentHealthy > budget.Status.CurrentHealthy {
-		// A view that lags can show pods that have been evicted since.
-		confirmed, _ := c.env.StillServing(healthy)
-		allow(&status, confirmed)
+	var leaving int32
+	status.DisruptedPods, leaving = c.stillDisrupted(budget)
+	allow(&status, pods.serving-leaving)
+	if (status.DisruptionsAllowed > budget.Status.DisruptionsAllowed || status.CurrentHealthy > budget.Status.CurrentHealthy) && c.env.Lags(kube.Pods.GroupKind) {
+		// The view can show pods that have been evicted since.
+		confirmed, _ := c.env.StillServing(slices.DeleteFunc(kube.Pods.Select(c.env.View, budget.Namespace, budget.Spec.Selector), func(pod *corev1.Pod) bool {
+			_, disrupted := status.DisruptedPods[pod.Name]
+			return disrupted
+		}))
+		allow(&status, int32(confirmed))
 	}
 	if status.DisruptionsAllowed > 0 {
 		return c.report(budget, status, policyv1.SufficientPodsReason, "")
@@ -93,15 +84,15 @@ func (c *controller) sync(name types.NamespacedName) error {
 	return c.report(budget, status, policyv1.InsufficientPodsReason, "")
 }
 
-func allow(status *policyv1.PodDisruptionBudgetStatus, healthy int) {
-	status.CurrentHealthy, status.DisruptionsAllowed = int32(healthy), 0
+func allow(status *policyv1.PodDisruptionBudgetStatus, healthy int32) {
+	status.CurrentHealthy, status.DisruptionsAllowed = healthy, 0
 	if status.ExpectedPods > 0 {
 		status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
 	}
 }
 
 // demand returns how many pods there should be, and how many must be healthy.
-func (c *controller) demand(budget *policyv1.PodDisruptionBudget, pods []*corev1.Pod) (expected, desired int32, err error) {
+func (c *controller) demand(budget *policyv1.PodDisruptionBudget, pods *ledger) (expected, desired int32, err error) {
 	switch spec := &budget.Spec; {
 	case spec.MaxUnavailable != nil:
 		expected, err = c.scale(budget, pods)
@@ -109,33 +100,33 @@ func (c *controller) demand(budget *policyv1.PodDisruptionBudget, pods []*corev1
 	case spec.MinAvailable == nil:
 		return 0, 0, nil
 	case spec.MinAvailable.Type == intstr.Int:
-		return int32(len(pods)), spec.MinAvailable.IntVal, nil
+		return pods.pods, spec.MinAvailable.IntVal, nil
 	default:
 		expected, err = c.scale(budget, pods)
 		return expected, control.Scaled(spec.MinAvailable, expected, true), err
 	}
 }
 
-// stillDisrupted keeps the evictions whose pods are yet to be seen terminating.
-func (c *controller) stillDisrupted(budget *policyv1.PodDisruptionBudget, pods []*corev1.Pod) map[string]metav1.Time {
-	if len(budget.Status.DisruptedPods) == 0 {
-		return nil
-	}
-	var kept map[string]metav1.Time
-	for _, pod := range pods {
-		evicted, listed := budget.Status.DisruptedPods[pod.Name]
-		if !listed || pod.DeletionTimestamp != nil {
+// stillDisrupted keeps the evictions whose pods are yet to be seen terminating, and counts those that serve.
+func (c *controller) stillDisrupted(budget *policyv1.PodDisruptionBudget) (kept map[string]metav1.Time, serving int32) {
+	soonest := evictionTimeout
+	for name, evicted := range budget.Status.DisruptedPods { // any order
+		pod := kube.Pods.Get(c.env.View, budget.Namespace, name)
+		left := evicted.Add(evictionTimeout).Sub(c.env.Kernel().Now())
+		if pod == nil || pod.DeletionTimestamp != nil || left <= 0 || !kube.Matches(budget.Spec.Selector, pod.Labels) {
 			continue
 		}
-		if left := evicted.Add(evictionTimeout).Sub(c.env.Kernel().Now()); left > 0 {
-			if kept == nil {
-				kept = map[string]metav1.Time{}
-			}
-			kept[pod.Name] = evicted
-			c.loop.AddAfter(control.NameOf(budget), left)
+		if kept == nil {
+			kept = map[string]metav1.Time{}
+		}
+		if kept[name], soonest = evicted, min(soonest, left); kube.PodServing(pod) {
+			serving++
 		}
 	}
-	return kept
+	if kept != nil {
+		c.loop.AddAfter(control.NameOf(budget), soonest)
+	}
+	return kept, serving
 }
 
 func (c *controller) report(budget *policyv1.PodDisruptionBudget, status policyv1.PodDisruptionBudgetStatus, reason, message string) error {

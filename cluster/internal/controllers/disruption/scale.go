@@ -5,19 +5,20 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/lookalike"
 )
 
 var (
-	scalable = []schema.GroupKind{kube.Deployments.GroupKind, kube.ReplicaSets.GroupKind, kube.StatefulSets.GroupKind}
+	scalable = []schema.GroupKind{kube.Deployments.GroupKind, kube.ReplicaSets.GroupKind, kube.StatefulSets.GroupKind, lookalike.ReplicationControllers}
 	// unscalable are the owners of pods that are known to have no scale, by resource name.
 	unscalable = map[schema.GroupKind]string{
 		kube.DaemonSets.GroupKind: "daemonsets.apps", kube.Jobs.GroupKind: "jobs.batch", kube.Nodes.GroupKind: "nodes",
@@ -32,6 +33,8 @@ func replicasOf(workload kube.Object) int32 {
 		return ptr.Deref(workload.Spec.Replicas, 1)
 	case *appsv1.StatefulSet:
 		return ptr.Deref(workload.Spec.Replicas, 1)
+	case *unstructured.Unstructured:
+		return ptr.Deref(lookalike.ReplicaSet(workload).Spec.Replicas, 1)
 	}
 	return -1
 }
@@ -40,49 +43,24 @@ func (c *controller) watchScales() {
 	for _, kind := range scalable {
 		c.env.View.Watch(kind, func(change kube.Change) {
 			if replicasOf(change.Old) != replicasOf(change.New) || !control.SameOwners(change.Old.GetOwnerReferences(), change.New.GetOwnerReferences()) {
-				c.wake(change.Latest().GetNamespace(), kube.TemplateOf(change.Latest()).Labels)
+				workload := change.Latest()
+				if set := lookalike.ReplicaSet(workload); set != nil {
+					workload = set
+				}
+				c.wake(workload.GetNamespace(), kube.TemplateOf(workload).Labels)
 			}
 		})
 	}
 }
 
-// owner is a controller of some of a budget's pods.
-type owner struct {
-	ref    *metav1.OwnerReference
-	active int32
-}
-
-func ownersOf(pods []*corev1.Pod) (owners []owner, bare int) {
-	for _, pod := range pods {
-		ref := metav1.GetControllerOfNoCopy(pod)
-		if ref == nil {
-			bare++
-			continue
-		}
-		// Pods come by name, so most have the owner of the one before.
-		at := len(owners) - 1
-		for at >= 0 && owners[at].ref.UID != ref.UID {
-			at--
-		}
-		if at < 0 {
-			at, owners = len(owners), append(owners, owner{ref: ref})
-		}
-		if control.PodActive(pod) {
-			owners[at].active++
-		}
-	}
-	return owners, bare
-}
-
 // scale sums the replicas that the controllers of the pods ask for.
-func (c *controller) scale(budget *policyv1.PodDisruptionBudget, pods []*corev1.Pod) (scale int32, err error) {
-	owners, bare := ownersOf(pods)
-	if bare > 0 && budget.Status.ObservedGeneration != budget.Generation {
-		c.env.Event(budget, "UnmanagedPods", fmt.Sprintf("%d of its pods have no controller, and add nothing to the expected number", bare))
+func (c *controller) scale(budget *policyv1.PodDisruptionBudget, pods *ledger) (scale int32, err error) {
+	if pods.bare > 0 && budget.Status.ObservedGeneration != budget.Generation {
+		c.env.Event(budget, "UnmanagedPods", fmt.Sprintf("%d of its pods have no controller, and add nothing to the expected number", pods.bare))
 	}
-	var counted []types.UID
+	counted := map[types.UID]bool{}
 	var unknown []owner
-	for _, o := range owners {
+	for _, o := range pods.owners {
 		if resource, found := unscalable[kindOf(o.ref)]; found {
 			return 0, fmt.Errorf("%s does not implement the scale subresource", resource)
 		}
@@ -96,8 +74,8 @@ func (c *controller) scale(budget *policyv1.PodDisruptionBudget, pods []*corev1.
 				workload = deployment
 			}
 		}
-		if !slices.Contains(counted, workload.GetUID()) {
-			counted, scale = append(counted, workload.GetUID()), scale+replicasOf(workload)
+		if !counted[workload.GetUID()] {
+			counted[workload.GetUID()], scale = true, scale+replicasOf(workload)
 		}
 	}
 	return c.addUnknown(budget, scale, unknown), nil

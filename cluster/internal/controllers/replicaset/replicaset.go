@@ -1,4 +1,4 @@
-// Package replicaset keeps the number of each ReplicaSet's pods.
+// Package replicaset keeps the number of pods of each ReplicaSet and ReplicationController.
 package replicaset
 
 import (
@@ -9,50 +9,86 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/control"
+	"github.com/upsim/upsim/cluster/internal/nodekit"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/lookalike"
 )
 
 // burst is the most pods that one sync creates or deletes.
 const burst = 500
 
 type controller struct {
-	env  *control.Env
-	loop *control.Loop
-	pods *control.Dependents[*corev1.Pod]
+	env     *control.Env
+	loop    *control.Loop
+	kind    schema.GroupKind
+	pods    *control.Dependents[*corev1.Pod]
+	ledgers map[types.UID]*ledger
 }
 
 // Start runs the controller for one life.
-func Start(env *control.Env) {
-	c := &controller{}
-	c.loop = control.NewLoop(env, kube.ReplicaSets.GroupKind, c.sync)
+func Start(env *control.Env) { start(env, kube.ReplicaSets.GroupKind) }
+
+// StartReplication is [Start] for ReplicationControllers. Few clusters have any, so it waits for the first.
+func StartReplication(env *control.Env) {
+	started := false
+	nodekit.Follow(env.View, kube.Typed[kube.Object]{GroupKind: lookalike.ReplicationControllers}, func(_, _ kube.Object) {
+		if !started {
+			started = true
+			env.After(0, func() { start(env, lookalike.ReplicationControllers) })
+		}
+	})
+}
+
+func start(env *control.Env, kind schema.GroupKind) {
+	c := &controller{kind: kind, ledgers: map[types.UID]*ledger{}}
+	c.loop = control.NewLoop(env, kind, c.sync)
 	c.env = c.loop.Env
-	c.pods = control.WatchDependents(c.env, kube.Pods, kube.ReplicaSets.GroupKind, control.PodChanged, c.loop.Add)
+	c.pods = control.WatchDependents(c.env, kube.Pods, kind, control.PodChanged, c.loop.Add)
+	kube.Pods.Watch(env.View, c.podChanged)
+	env.View.Watch(kind, func(change kube.Change) {
+		if change.New == nil {
+			delete(c.ledgers, change.Old.GetUID())
+		}
+	})
 }
 
 func (c *controller) sync(name types.NamespacedName) error {
 	if current, err := c.loop.CaughtUp(); !current {
 		return err
 	}
-	set := kube.ReplicaSets.Get(c.env.View, name.Namespace, name.Name)
-	if set == nil {
+	set := lookalike.ReplicaSet(c.env.View.Get(c.kind, name.Namespace, name.Name))
+	// A set whose selector misses its template would release each pod that it makes.
+	if set == nil || set.Spec.Selector == nil || c.kind != kube.ReplicaSets.GroupKind && !kube.Matches(set.Spec.Selector, set.Spec.Template.Labels) {
 		return nil
 	}
-	pods, err := c.pods.Claim(set, nil)
-	if err != nil {
-		return err
+	replicas, l := ptr.Deref(set.Spec.Replicas, 1), c.ledgers[set.UID]
+	var pods []*corev1.Pod
+	var err error
+	if l == nil || l.set.Generation != set.Generation || l.active > replicas {
+		delete(c.ledgers, set.UID)
+		events := c.env.Kernel().Trace().Len()
+		if pods, err = c.pods.Claim(set, nil); err != nil {
+			return err
+		}
+		pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !control.PodActive(pod) })
+		// What was adopted or released just now may not be in the view.
+		if l = newLedger(set, pods); c.env.Kernel().Trace().Len() == events && set.DeletionTimestamp == nil {
+			c.ledgers[set.UID] = l
+		}
 	}
-	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !control.PodActive(pod) })
+	status := c.statusOf(set, l)
 
 	var failure string
-	switch missing := int(ptr.Deref(set.Spec.Replicas, 1)) - len(pods); {
+	switch missing := int(replicas - l.active); {
 	case missing == 0 || set.DeletionTimestamp != nil:
-		return c.report(set, pods, "", nil)
+		return c.report(set, status, "", nil)
 	case missing > 0:
-		failure, err = "FailedCreate", c.grow(set, len(pods), missing)
+		failure, err = "FailedCreate", c.grow(set, int(l.active), missing)
 	default:
 		failure, err = "FailedDelete", c.shrink(set, pods, -missing)
 	}
@@ -60,7 +96,18 @@ func (c *controller) sync(name types.NamespacedName) error {
 		// The changes of the pods bring another sync, which can count them.
 		return nil
 	}
-	return cmp.Or(c.report(set, pods, failure, err), err)
+	return cmp.Or(c.report(set, status, failure, err), err)
+}
+
+func (c *controller) statusOf(set *appsv1.ReplicaSet, l *ledger) appsv1.ReplicaSetStatus {
+	available, wait := l.available(c.env)
+	if wait > 0 {
+		c.loop.AddAfter(control.NameOf(set), wait)
+	}
+	return appsv1.ReplicaSetStatus{
+		ObservedGeneration: set.Generation, Conditions: set.Status.Conditions,
+		Replicas: l.active, FullyLabeledReplicas: l.labelled, ReadyReplicas: l.ready, AvailableReplicas: available,
+	}
 }
 
 func (c *controller) grow(set *appsv1.ReplicaSet, have, missing int) error {
@@ -97,30 +144,15 @@ func (c *controller) related(set *appsv1.ReplicaSet, own []*corev1.Pod) []*corev
 		return own
 	}
 	var pods []*corev1.Pod
-	for _, sibling := range kube.ReplicaSets.Owned(c.env.View, owner.UID) {
-		pods = append(pods, kube.Pods.Owned(c.env.View, sibling.UID)...)
+	for _, sibling := range c.env.View.Owned(c.kind, owner.UID) {
+		pods = append(pods, kube.Pods.Owned(c.env.View, sibling.GetUID())...)
 	}
 	return pods
 }
 
 // report writes the status. failed is why the pods are too few or too many, or nil.
-func (c *controller) report(set *appsv1.ReplicaSet, pods []*corev1.Pod, reason string, failed error) error {
+func (c *controller) report(set *appsv1.ReplicaSet, status appsv1.ReplicaSetStatus, reason string, failed error) (err error) {
 	old := &set.Status
-	status := appsv1.ReplicaSetStatus{ObservedGeneration: set.Generation, Replicas: int32(len(pods)), Conditions: old.Conditions}
-	labelled := &metav1.LabelSelector{MatchLabels: set.Spec.Template.Labels}
-	for _, pod := range pods {
-		if kube.Matches(labelled, pod.Labels) {
-			status.FullyLabeledReplicas++
-		}
-		if kube.PodReady(pod) {
-			status.ReadyReplicas++
-		}
-		if available, wait := c.env.Available(pod, set.Spec.MinReadySeconds); available {
-			status.AvailableReplicas++
-		} else if wait > 0 {
-			c.loop.AddAfter(control.NameOf(set), wait)
-		}
-	}
 	isFailure := func(condition appsv1.ReplicaSetCondition) bool {
 		return condition.Type == appsv1.ReplicaSetReplicaFailure
 	}
@@ -139,6 +171,12 @@ func (c *controller) report(set *appsv1.ReplicaSet, pods []*corev1.Pod, reason s
 	}
 	next := *set
 	next.Status = status
-	_, err := control.Send(c.env, kube.UpdateStatus, &next, fmt.Sprintf("%d of %d pods available", status.AvailableReplicas, status.Replicas))
+	var object kube.Object = &next
+	if c.kind == lookalike.ReplicationControllers {
+		if object, err = lookalike.ReplicationController(&next); err != nil {
+			return err
+		}
+	}
+	_, err = control.Send(c.env, kube.UpdateStatus, object, fmt.Sprintf("%d of %d pods available", status.AvailableReplicas, status.Replicas))
 	return err
 }
