@@ -11,6 +11,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/memory"
 	"github.com/upsim/upsim/cluster/internal/store"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/kinds"
 	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/sim"
 )
@@ -26,6 +27,10 @@ type Options struct {
 	APIOnly bool
 	// NoWebhooks admits what a webhook without a ready pod would refuse.
 	NoWebhooks bool
+	// Kubernetes is the version that the cluster runs, such as 1.24 or v1.24.3. It
+	// decides which API versions [Connection.Transport] serves. The default is
+	// the newest that is modelled.
+	Kubernetes string
 }
 
 // Cluster is one simulated cluster. Use it only on its kernel's thread.
@@ -48,10 +53,14 @@ func New(kernel *sim.Kernel, options Options) (*Cluster, error) {
 	}
 	options.Timings = withDefaults(options.Timings)
 	c := &Cluster{kernel: kernel, options: options, store: store.New(kernel)}
-	var err error
+	version, err := kinds.ParseModelled(options.Kubernetes)
+	if err != nil {
+		return nil, err
+	}
 	if c.server, err = apiserver.New(kernel, c.store, options.Backend); err != nil {
 		return nil, fmt.Errorf("start the %s back end: %w", options.Backend.Name(), err)
 	}
+	c.server.SetKubernetes(version)
 	if !options.NoWebhooks {
 		c.server.EnforceWebhooks()
 	}
@@ -71,6 +80,19 @@ func (c *Cluster) Close() error { return c.server.Close() }
 // Err reports that the back end itself failed, as when a real server dies.
 // The kernel is then halted, and the run says nothing about what it tested.
 func (c *Cluster) Err() error { return c.server.Err() }
+
+// Kubernetes is the version that the cluster runs, such as v1.34.0.
+func (c *Cluster) Kubernetes() string { return c.server.Kubernetes().Full }
+
+// SetKubernetes takes the control plane to another version. Stored objects stay,
+// and can be had in the API versions that it serves.
+func (c *Cluster) SetKubernetes(version string) error {
+	parsed, err := kinds.ParseModelled(version)
+	if err == nil {
+		c.server.SetKubernetes(parsed)
+	}
+	return err
+}
 
 // View reads the true state of the cluster. It never lags.
 func (c *Cluster) View() kube.View { return c.server.View() }
@@ -94,8 +116,21 @@ func (c *Cluster) Write(request kube.Request) (kube.Object, error) {
 
 // newEnv starts a new life of a component.
 func (c *Cluster) newEnv(actor *sim.Actor) *control.Env {
+	session := c.server.As(actor)
+	session.Agent = programOf(actor.Name())
 	return &control.Env{
-		Actor: actor, View: c.viewOf(actor), API: c.server.As(actor),
+		Actor: actor, View: c.viewOf(actor), API: session,
 		Timings: c.options.Timings, Seams: c.options.Seams,
 	}
+}
+
+// programOf names the real program that does a component's work, as managed fields do.
+func programOf(component string) string {
+	switch component {
+	case "kubelet":
+		return component
+	case "scheduler":
+		return "kube-scheduler"
+	}
+	return "kube-controller-manager"
 }

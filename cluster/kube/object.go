@@ -34,6 +34,8 @@ type Change struct {
 	Old, New Object
 	// Event is the trace's record of the request that made the change.
 	Event sim.EventID
+	// Revision counts the cluster's changes. It is New's resource version.
+	Revision int64
 }
 
 // Latest returns New, or Old if the object is gone.

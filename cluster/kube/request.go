@@ -33,17 +33,34 @@ type Request struct {
 	Verb            Verb
 	Kind            schema.GroupKind
 	Namespace, Name string
+	// Version is the kind's API version. The default is the object's, or else the preferred one.
+	Version string
 	// Object is the body of a create, update, finalize or restore.
 	Object Object
-	// Patch is the body of a patch.
+	// Patch is the body of a patch. A server-side apply is a patch too, which
+	// creates its object if there is none.
 	Patch     []byte
 	PatchType types.PatchType
+	// Subresource is "scale" for a patch that stands for a write to that.
+	Subresource string
+	// FieldManager owns what the request sets. An apply needs one, and with Force
+	// takes fields from other managers. An object shows its managed fields from
+	// the first request that names a manager.
+	FieldManager string
+	Force        bool
+	// DryRun has the request answered, but not stored, traced or observed.
+	DryRun bool
 	// DeleteOptions apply to a delete or an eviction.
 	DeleteOptions metav1.DeleteOptions
 	// Node is where a bind puts the pod.
 	Node string
 	// Note goes into the trace, to say why the write was made.
 	Note string
+}
+
+// IsApply reports whether the request is a server-side apply.
+func (r *Request) IsApply() bool {
+	return r.PatchType == types.ApplyYAMLPatchType && (r.Verb == Patch || r.Verb == PatchStatus)
 }
 
 // Exchange is a request and what came of it.

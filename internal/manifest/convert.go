@@ -2,84 +2,56 @@ package manifest
 
 import (
 	"maps"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/internal/kinds"
 )
 
 // fields is a mapping inside an unstructured object.
 type fields = map[string]any
 
-// conversion takes an old API version to the current one. Its rewrite, if any,
-// moves fields and writes out the old defaults that the new version changed.
-type conversion struct {
-	to      string
-	rewrite func(object fields)
+// rewrites move the fields of an old API version, and write out its defaults
+// that the current version changed. Other old versions differ only in name.
+var rewrites = map[[2]string]func(object fields){
+	{"extensions/v1beta1", "Deployment"}:                                       extensionsDeployment,
+	{"extensions/v1beta1", "DaemonSet"}:                                        updatedOnDelete,
+	{"extensions/v1beta1", "ReplicaSet"}:                                       selectTemplate,
+	{"extensions/v1beta1", "Ingress"}:                                          betaIngress,
+	{"networking.k8s.io/v1beta1", "Ingress"}:                                   betaIngress,
+	{"apps/v1beta1", "Deployment"}:                                             selectTemplate,
+	{"apps/v1beta1", "StatefulSet"}:                                            updatedOnDelete,
+	{"policy/v1beta1", "PodDisruptionBudget"}:                                  betaBudget,
+	{"apiextensions.k8s.io/v1beta1", "CustomResourceDefinition"}:               betaCRD,
+	{"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration"}:   betaWebhooks,
+	{"admissionregistration.k8s.io/v1beta1", "ValidatingWebhookConfiguration"}: betaWebhooks,
+	{"autoscaling/v2beta1", "HorizontalPodAutoscaler"}:                         betaAutoscaler,
+	{"flowcontrol.apiserver.k8s.io/v1alpha1", "PriorityLevelConfiguration"}:    betaFlowControl,
+	{"flowcontrol.apiserver.k8s.io/v1beta1", "PriorityLevelConfiguration"}:     betaFlowControl,
+	{"flowcontrol.apiserver.k8s.io/v1beta2", "PriorityLevelConfiguration"}:     betaFlowControl,
 }
-
-var conversions = func() map[schema.GroupVersionKind]conversion {
-	table := map[schema.GroupVersionKind]conversion{}
-	for _, row := range []struct {
-		from, kinds, to string
-		rewrite         func(fields)
-	}{
-		{"extensions/v1beta1", "Deployment", "apps/v1", extensionsDeployment},
-		{"extensions/v1beta1", "DaemonSet", "apps/v1", updatedOnDelete},
-		{"extensions/v1beta1", "ReplicaSet", "apps/v1", selectTemplate},
-		{"apps/v1beta1", "Deployment", "apps/v1", selectTemplate},
-		{"apps/v1beta1", "StatefulSet", "apps/v1", updatedOnDelete},
-		{"apps/v1beta1", "ControllerRevision", "apps/v1", nil},
-		{"apps/v1beta2", "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet", "apps/v1", nil},
-		{"batch/v1beta1 batch/v2alpha1", "CronJob", "batch/v1", nil},
-		{"policy/v1beta1", "PodDisruptionBudget", "policy/v1", betaBudget},
-		{"rbac.authorization.k8s.io/v1beta1 rbac.authorization.k8s.io/v1alpha1", "ClusterRole ClusterRoleBinding Role RoleBinding", "rbac.authorization.k8s.io/v1", nil},
-		{"apiextensions.k8s.io/v1beta1", "CustomResourceDefinition", "apiextensions.k8s.io/v1", betaCRD},
-		{"admissionregistration.k8s.io/v1beta1", "MutatingWebhookConfiguration ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1", betaWebhooks},
-		{"admissionregistration.k8s.io/v1beta1 admissionregistration.k8s.io/v1alpha1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1", nil},
-		{"apiregistration.k8s.io/v1beta1", "APIService", "apiregistration.k8s.io/v1", nil},
-		{"autoscaling/v2beta1", "HorizontalPodAutoscaler", "autoscaling/v2", betaAutoscaler},
-		{"autoscaling/v2beta2", "HorizontalPodAutoscaler", "autoscaling/v2", nil},
-		{"coordination.k8s.io/v1beta1", "Lease", "coordination.k8s.io/v1", nil},
-		{"discovery.k8s.io/v1beta1", "EndpointSlice", "discovery.k8s.io/v1", nil},
-		{"events.k8s.io/v1beta1", "Event", "events.k8s.io/v1", nil},
-		{"extensions/v1beta1 networking.k8s.io/v1beta1", "Ingress", "networking.k8s.io/v1", betaIngress},
-		{"extensions/v1beta1", "NetworkPolicy", "networking.k8s.io/v1", nil},
-		{"networking.k8s.io/v1beta1", "IngressClass", "networking.k8s.io/v1", nil},
-		{"flowcontrol.apiserver.k8s.io/v1alpha1 flowcontrol.apiserver.k8s.io/v1beta1 flowcontrol.apiserver.k8s.io/v1beta2 flowcontrol.apiserver.k8s.io/v1beta3",
-			"FlowSchema PriorityLevelConfiguration", "flowcontrol.apiserver.k8s.io/v1", betaFlowControl},
-		{"node.k8s.io/v1beta1", "RuntimeClass", "node.k8s.io/v1", nil},
-		{"scheduling.k8s.io/v1beta1 scheduling.k8s.io/v1alpha1", "PriorityClass", "scheduling.k8s.io/v1", nil},
-		{"storage.k8s.io/v1beta1", "CSIDriver CSINode CSIStorageCapacity StorageClass VolumeAttachment", "storage.k8s.io/v1", nil},
-	} {
-		for from := range strings.FieldsSeq(row.from) {
-			for kind := range strings.FieldsSeq(row.kinds) {
-				table[schema.FromAPIVersionAndKind(from, kind)] = conversion{row.to, row.rewrite}
-			}
-		}
-	}
-	return table
-}()
 
 // Convert returns a built-in object in the current API version of its kind. It
 // never changes its argument, and returns that if there is nothing to do.
 func Convert(object *unstructured.Unstructured) *unstructured.Unstructured {
-	conversion, old := conversions[object.GroupVersionKind()]
-	if !old {
+	old := object.GroupVersionKind()
+	current := Current(old)
+	if current == old {
 		return object
 	}
 	object = object.DeepCopy()
-	object.SetAPIVersion(conversion.to)
-	if conversion.rewrite != nil {
-		conversion.rewrite(object.Object)
+	object.SetGroupVersionKind(current)
+	if rewrite := rewrites[[2]string{old.GroupVersion().String(), old.Kind}]; rewrite != nil {
+		rewrite(object.Object)
 	}
 	return object
 }
 
 // Current returns the version of a kind that [Convert] gives.
 func Current(kind schema.GroupVersionKind) schema.GroupVersionKind {
-	if conversion, old := conversions[kind]; old {
-		return schema.FromAPIVersionAndKind(conversion.to, kind.Kind)
+	if row, version := kinds.FindVersion(kind); row != nil && version.Superseded() {
+		return row.Current()
 	}
 	return kind
 }
@@ -135,7 +107,7 @@ func betaWebhooks(object fields) {
 
 func betaIngress(object fields) {
 	spec := child(object, "spec")
-	move(spec, "backend", spec, "defaultBackend")
+	Move(spec, "backend", spec, "defaultBackend")
 	backends := []fields{child(spec, "defaultBackend")}
 	for _, rule := range children(spec, "rules") {
 		for _, path := range children(child(rule, "http"), "paths") {
@@ -151,9 +123,9 @@ func betaIngress(object fields) {
 		if _, named := backend["servicePort"].(string); named {
 			by = "name"
 		}
-		move(backend, "servicePort", port, by)
+		Move(backend, "servicePort", port, by)
 		backend["service"] = fields{"port": port}
-		move(backend, "serviceName", child(backend, "service"), "name")
+		Move(backend, "serviceName", child(backend, "service"), "name")
 	}
 }
 
@@ -165,20 +137,20 @@ func betaAutoscaler(object fields) {
 			if source == nil {
 				continue
 			}
-			move(source, "target", source, "describedObject")
+			Move(source, "target", source, "describedObject")
 			target, metric := fields{}, fields{}
 			for _, form := range [][3]string{
 				{"targetValue", "value", "Value"}, {"targetAverageValue", "averageValue", "AverageValue"},
 				{"averageValue", "averageValue", "AverageValue"}, {"targetAverageUtilization", "averageUtilization", "Utilization"},
 			} {
-				if move(source, form[0], target, form[1]) {
+				if Move(source, form[0], target, form[1]) {
 					target["type"] = form[2]
 				}
 			}
 			source["target"] = target
-			if move(source, "metricName", metric, "name") {
-				move(source, "selector", metric, "selector")
-				move(source, "metricSelector", metric, "selector")
+			if Move(source, "metricName", metric, "name") {
+				Move(source, "selector", metric, "selector")
+				Move(source, "metricSelector", metric, "selector")
 				source["metric"] = metric
 			}
 		}
@@ -187,7 +159,7 @@ func betaAutoscaler(object fields) {
 
 func betaFlowControl(object fields) {
 	limited := child(object, "spec", "limited")
-	move(limited, "assuredConcurrencyShares", limited, "nominalConcurrencyShares")
+	Move(limited, "assuredConcurrencyShares", limited, "nominalConcurrencyShares")
 }
 
 // child returns the mapping at a path, or nil. The helpers that write do
@@ -216,7 +188,8 @@ func setDefault(parent fields, name string, value any) {
 	}
 }
 
-func move(from fields, name string, to fields, newName string) (moved bool) {
+// Move takes a field out of one mapping and, if it had a value, puts it in another.
+func Move(from fields, name string, to fields, newName string) (moved bool) {
 	value := from[name]
 	delete(from, name)
 	if moved = value != nil && to != nil; moved {

@@ -105,15 +105,15 @@ func betaCRD(object fields) {
 			}
 		}
 		for _, column := range children(version, "additionalPrinterColumns") {
-			move(column, "JSONPath", column, "jsonPath")
+			Move(column, "JSONPath", column, "jsonPath")
 		}
 	}
 	for _, name := range []string{"version", "validation", "subresources", "additionalPrinterColumns", "preserveUnknownFields"} {
 		delete(spec, name)
 	}
 	conversion, webhook := child(spec, "conversion"), fields{"conversionReviewVersions": []any{"v1beta1"}}
-	move(conversion, "conversionReviewVersions", webhook, "conversionReviewVersions")
-	if move(conversion, "webhookClientConfig", webhook, "clientConfig") {
+	Move(conversion, "conversionReviewVersions", webhook, "conversionReviewVersions")
+	if Move(conversion, "webhookClientConfig", webhook, "clientConfig") {
 		conversion["webhook"] = webhook
 	}
 	admitGroup(object)

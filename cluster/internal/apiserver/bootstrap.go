@@ -35,7 +35,7 @@ func (s *Server) Bootstrap() error {
 	}
 	for _, request := range requests {
 		request.Verb = kube.Restore
-		if _, err := s.write(s.kernel.Running(), request); err != nil {
+		if _, err := s.write(s.As(s.kernel.Running()), request); err != nil {
 			return fmt.Errorf("create %s %s: %w", request.Kind.Kind, request.Object.GetName(), err)
 		}
 	}
@@ -44,7 +44,7 @@ func (s *Server) Bootstrap() error {
 
 // withDefaultAccount adds the default service account to the changes that
 // make a namespace, or that take the account from a namespace that stays.
-func (s *Server) withDefaultAccount(changes []kube.Change) []kube.Change {
+func (s *Server) withDefaultAccount(cause *backend.Request, changes []kube.Change) []kube.Change {
 	if len(changes) != 1 {
 		return changes
 	}
@@ -61,8 +61,8 @@ func (s *Server) withDefaultAccount(changes []kube.Change) []kube.Change {
 	if namespace == nil || namespace.DeletionTimestamp != nil {
 		return changes
 	}
-	request := &backend.Request{Request: kube.Request{
-		Verb: kube.Restore, Kind: kube.ServiceAccounts.GroupKind,
+	request := &backend.Request{Now: cause.Now, Request: kube.Request{
+		Verb: kube.Restore, Kind: kube.ServiceAccounts.GroupKind, DryRun: cause.DryRun,
 		Object: &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: defaultAccount}},
 	}}
 	if s.resolve(request) != nil {

@@ -17,7 +17,7 @@ import (
 
 // resolve finds what a request is about, and checks that it makes sense.
 func (s *Server) resolve(r *backend.Request) (err error) {
-	wanted := r.Kind.WithVersion("")
+	wanted := r.Kind.WithVersion(r.Version)
 	if r.Object != nil {
 		if own := r.Object.GetObjectKind().GroupVersionKind(); r.Kind.Empty() || own.GroupKind() == r.Kind {
 			wanted, r.Kind = own, own.GroupKind()
@@ -66,18 +66,13 @@ func checkVerb(r *backend.Request) error {
 		return apierrors.NewBadRequest(fmt.Sprintf("a request to %s needs an object", r.Verb))
 	case r.Name == "" && r.Verb != kube.Create:
 		return apierrors.NewBadRequest("resource name may not be empty")
-	case r.PatchType == types.ApplyYAMLPatchType || r.PatchType == types.ApplyCBORPatchType:
-		return apierrors.NewBadRequest("server-side apply is not modelled: use create, update, or a merge or JSON patch")
-	case len(r.DeleteOptions.DryRun) > 0:
-		return ErrDryRun
+	case r.IsApply() && r.FieldManager == "":
+		return apierrors.NewBadRequest("an apply needs a field manager")
 	case !needsObject:
 		r.Object = nil
 	}
 	return nil
 }
-
-// ErrDryRun refuses a dry run, which must not be taken for a real write.
-var ErrDryRun error = apierrors.NewBadRequest("dry runs are not modelled")
 
 // resolveObject gives the body its stored form and the request's identity.
 func (s *Server) resolveObject(r *backend.Request) error {

@@ -4,6 +4,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -17,8 +18,10 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/backend"
 	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/managers"
 	"github.com/upsim/upsim/cluster/internal/store"
 	"github.com/upsim/upsim/cluster/kube"
+	builtin "github.com/upsim/upsim/internal/kinds"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -29,12 +32,14 @@ type Server struct {
 	view      kube.View
 	kinds     kinds.Catalog
 	decider   backend.Decider
+	managers  *managers.Tracker
 	addresses addresses
 	webhooks  webhooks
 	faults    []*Fault
 	observers []func(kube.Exchange)
 	mutators  []func(*corev1.Pod) *corev1.Pod
 
+	kubernetes  builtin.Version
 	names, uids *rand.Rand
 	// restored is a hash of the UIDs that came with restored objects.
 	restored uint64
@@ -47,7 +52,7 @@ type Server struct {
 func New(kernel *sim.Kernel, objects *store.Store, rules backend.Backend) (*Server, error) {
 	s := &Server{
 		kernel: kernel, store: objects, view: objects.View(kernel.NewActor("api-server")),
-		names: kernel.Rand("api-server/names"), uids: kernel.Rand("api-server/uids"),
+		names: kernel.Rand("api-server/names"), uids: kernel.Rand("api-server/uids"), managers: managers.NewTracker(),
 	}
 	// These come first, so that every other watcher finds them up to date.
 	s.view.Watch(kube.CRDs, s.kinds.Follow)
@@ -60,6 +65,15 @@ func New(kernel *sim.Kernel, objects *store.Store, rules backend.Backend) (*Serv
 
 // View reads the store itself.
 func (s *Server) View() kube.View { return s.view }
+
+// Kubernetes is the version that the server runs.
+func (s *Server) Kubernetes() builtin.Version { return s.kubernetes }
+
+// SetKubernetes changes that version, and with it the API versions that are served.
+func (s *Server) SetKubernetes(version builtin.Version) {
+	s.kubernetes = version
+	s.kinds.SetRelease(version.Release)
+}
 
 // Observe adds a function to call after each write request.
 func (s *Server) Observe(observe func(kube.Exchange)) { s.observers = append(s.observers, observe) }
@@ -81,11 +95,13 @@ func (s *Server) Close() error {
 	return s.decider.Close()
 }
 
-func (s *Server) write(actor *sim.Actor, submitted kube.Request) (kube.Object, error) {
+func (s *Server) write(from Session, submitted kube.Request) (kube.Object, error) {
+	actor := from.Actor
 	if submitted.Verb != kube.Restore { // a large dump is not a spin
 		s.kernel.Step()
 	}
-	request := &backend.Request{Request: submitted}
+	request := &backend.Request{Request: submitted, User: from.User, Manager: cmp.Or(submitted.FieldManager, from.Agent, actor.Name())}
+	request.DryRun = request.DryRun || len(request.DeleteOptions.DryRun) > 0
 	err := s.resolve(request)
 	fault := s.strike(actor, request.Kind.Kind, request.Verb)
 	var changes []kube.Change
@@ -96,6 +112,9 @@ func (s *Server) write(actor *sim.Actor, submitted kube.Request) (kube.Object, e
 		err = fault.refusal(request.Served, request.Name)
 	case err == nil:
 		changes, err = s.decide(request)
+	}
+	if request.DryRun {
+		return rehearsed(request, changes, err)
 	}
 	event := sim.Event{Actor: actor.Name(), Verb: string(request.Verb), Key: keyOf(request), Note: request.Note}
 	event.Code = successCode(request)
@@ -126,6 +145,12 @@ func (s *Server) decide(request *backend.Request) ([]kube.Change, error) {
 	if r := request; r.Verb == kube.Restore && r.Namespace != "" && kube.Namespaces.Get(s.view, "", r.Namespace) == nil {
 		return nil, apierrors.NewNotFound(corev1.Resource("namespaces"), r.Namespace)
 	}
+	request.Now = metav1.NewTime(s.kernel.Now().Truncate(time.Second))
+	return s.managers.Around(request, s.admit)
+}
+
+// admit takes any request but an apply through admission and the back end.
+func (s *Server) admit(request *backend.Request) ([]kube.Change, error) {
 	if err := s.callWebhooks(request); err != nil {
 		return nil, err
 	}
@@ -139,12 +164,11 @@ func (s *Server) decide(request *backend.Request) ([]kube.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.withDefaultAccount(changes), nil
+	return s.withDefaultAccount(request, changes), nil
 }
 
 // ask has the back end decide a request.
 func (s *Server) ask(request *backend.Request) ([]kube.Change, error) {
-	request.Now = metav1.NewTime(s.kernel.Now().Truncate(time.Second))
 	if request.Object != nil && (request.Before == nil || request.Verb == kube.Create || request.Verb == kube.Restore) {
 		request.UID = s.newUID()
 	}
@@ -164,13 +188,21 @@ func (s *Server) ask(request *backend.Request) ([]kube.Change, error) {
 
 func (s *Server) commit(changes []kube.Change, event sim.EventID) {
 	for i := range changes {
-		changes[i].Event = event
 		s.version++
+		changes[i].Event, changes[i].Revision = event, s.version
 		if changes[i].New != nil {
 			changes[i].New.SetResourceVersion(strconv.FormatInt(s.version, 10))
 		}
 	}
 	s.store.Apply(changes)
+}
+
+// rehearsed answers a dry run. The object keeps its resource version, or has none.
+func rehearsed(request *backend.Request, changes []kube.Change, err error) (kube.Object, error) {
+	if err != nil {
+		return nil, err
+	}
+	return reply(request, changes), nil
 }
 
 // reply is the request's object as it is now, or as it last was.

@@ -6,26 +6,45 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/upsim/upsim/cluster/internal/backend"
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/kube"
+	builtin "github.com/upsim/upsim/internal/kinds"
 	"github.com/upsim/upsim/sim"
 )
 
 // Session is the server as one actor meets it.
 type Session struct {
-	Actor  *sim.Actor
+	Actor *sim.Actor
+	User  backend.User
+	// Agent is the field manager of writes that name none. The default is the actor's name.
+	Agent  string
 	server *Server
 }
 
 // As returns an actor's session.
-func (s *Server) As(actor *sim.Actor) Session { return Session{actor, s} }
+func (s *Server) As(actor *sim.Actor) Session { return Session{Actor: actor, server: s} }
 
 // Kinds is what the server serves.
 func (s Session) Kinds() *kinds.Catalog { return &s.server.kinds }
 
+// Kubernetes is the version that the server runs.
+func (s Session) Kubernetes() builtin.Version { return s.server.kubernetes }
+
+// View reads the store itself.
+func (s Session) View() kube.View { return s.server.view }
+
+// Revision is the resource version of the cluster's latest change.
+func (s Session) Revision() int64 { return s.server.version }
+
+// Since returns a kind's changes after a revision, unless some are forgotten.
+func (s Session) Since(kind schema.GroupKind, revision int64) (changes []kube.Change, complete bool) {
+	return s.server.store.Since(kind, revision)
+}
+
 // Write sends a request down the write path, and returns the stored object.
 func (s Session) Write(request kube.Request) (kube.Object, error) {
-	return s.server.write(s.Actor, request)
+	return s.server.write(s, request)
 }
 
 // Read returns the current object, whatever the actor's view has.

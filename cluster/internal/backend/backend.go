@@ -4,9 +4,11 @@
 package backend
 
 import (
+	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -46,6 +48,7 @@ type Decider interface {
 	// Decide returns what a request changes, which is nothing for a no-op.
 	// Each new object is the caller's to give a resource version. An
 	// error that is no API status means that the back end itself has failed.
+	// A dry run must leave no mark. An apply comes as a create or an update.
 	Decide(*Request) ([]kube.Change, error)
 	Close() error
 }
@@ -60,6 +63,22 @@ type Request struct {
 	// Now is the time for every timestamp, and UID that of a new object.
 	Now metav1.Time
 	UID types.UID
+	// User is who asks. Manager is the field manager that the request names, or else its sender's.
+	User    User
+	Manager string
+}
+
+// User is whom RBAC and admission take a client for. The zero value may do anything.
+type User struct {
+	Name   string
+	Groups []string
+}
+
+// Unexplained is how the server reports an error that has no status of its own.
+func Unexplained(err error) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: err.Error(),
+	}}
 }
 
 // TokenVolumePrefix starts the name of the volume that admission gives a pod.

@@ -1,86 +1,83 @@
 package kinds
 
 import (
-	"reflect"
+	"cmp"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/upsim/upsim/cluster/kube"
+	builtin "github.com/upsim/upsim/internal/kinds"
 )
 
-const workload = Namespaced | Status | Generations
-
-// builtIn is what Kubernetes 1.34 stores by default, preferred versions first.
-var builtIn = newTable([]*Kind{
-	typed(kube.Namespaces, "namespaces", Status),
-	typed(kube.Nodes, "nodes", Status),
-	typed(kube.Pods, "pods", workload),
-	typed(kube.Services, "services", Namespaced|Status|CreateOnUpdate),
-	typed(kube.ServiceAccounts, "serviceaccounts", Namespaced),
-	typed(kube.ConfigMaps, "configmaps", Namespaced),
-	typed(kube.Secrets, "secrets", Namespaced),
-	typed(kube.Claims, "persistentvolumeclaims", Namespaced|Status),
-	typed(kube.Volumes, "persistentvolumes", Status),
-	typed(kube.Deployments, "deployments", workload),
-	typed(kube.ReplicaSets, "replicasets", workload),
-	typed(kube.StatefulSets, "statefulsets", workload),
-	typed(kube.DaemonSets, "daemonsets", workload),
-	typed(kube.ControllerRevisions, "controllerrevisions", Namespaced),
-	typed(kube.Jobs, "jobs", workload),
-	typed(kube.CronJobs, "cronjobs", workload),
-	typed(kube.Budgets, "poddisruptionbudgets", workload|NeedsVersion),
-	typed(kube.EndpointSlices, "endpointslices", Namespaced|Generations),
-	typed(kube.PriorityClasses, "priorityclasses", Generations),
-	typed(kube.StorageClasses, "storageclasses", 0),
-	typed(kube.Roles, "roles", Namespaced|CreateOnUpdate),
-	typed(kube.RoleBindings, "rolebindings", Namespaced|CreateOnUpdate),
-	typed(kube.ClusterRoles, "clusterroles", CreateOnUpdate),
-	typed(kube.ClusterRoleBindings, "clusterrolebindings", CreateOnUpdate),
-	typed(kube.ValidatingWebhooks, "validatingwebhookconfigurations", Generations|NeedsVersion),
-	typed(kube.MutatingWebhooks, "mutatingwebhookconfigurations", Generations|NeedsVersion),
-
-	loose("v1", "Endpoints", "endpoints", Namespaced|CreateOnUpdate),
-	loose("v1", "Event", "events", Namespaced|CreateOnUpdate),
-	loose("v1", "LimitRange", "limitranges", Namespaced|CreateOnUpdate),
-	loose("v1", "PodTemplate", "podtemplates", Namespaced|Generations),
-	loose("v1", "ReplicationController", "replicationcontrollers", workload),
-	loose("v1", "ResourceQuota", "resourcequotas", Namespaced|Status),
-	loose("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "validatingadmissionpolicies", Status|Generations|NeedsVersion),
-	loose("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", Generations|NeedsVersion),
-	loose("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", Status|Generations|NeedsVersion),
-	loose("apiregistration.k8s.io/v1", "APIService", "apiservices", Status|NeedsVersion),
-	loose("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers", Namespaced|Status),
-	loose("autoscaling/v1", "HorizontalPodAutoscaler", "horizontalpodautoscalers", Namespaced|Status),
-	loose("certificates.k8s.io/v1", "CertificateSigningRequest", "certificatesigningrequests", Status),
-	loose("coordination.k8s.io/v1", "Lease", "leases", Namespaced|NeedsVersion|CreateOnUpdate),
-	loose("events.k8s.io/v1", "Event", "events", Namespaced|CreateOnUpdate),
-	loose("flowcontrol.apiserver.k8s.io/v1", "FlowSchema", "flowschemas", Status|Generations),
-	loose("flowcontrol.apiserver.k8s.io/v1", "PriorityLevelConfiguration", "prioritylevelconfigurations", Status|Generations),
-	loose("networking.k8s.io/v1", "IPAddress", "ipaddresses", 0),
-	loose("networking.k8s.io/v1", "Ingress", "ingresses", workload),
-	loose("networking.k8s.io/v1", "IngressClass", "ingressclasses", Generations),
-	loose("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies", Namespaced|Generations),
-	loose("networking.k8s.io/v1", "ServiceCIDR", "servicecidrs", Status),
-	loose("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", NeedsVersion|CreateOnUpdate),
-	loose("resource.k8s.io/v1", "DeviceClass", "deviceclasses", Generations),
-	loose("resource.k8s.io/v1", "ResourceClaim", "resourceclaims", Namespaced|Status),
-	loose("resource.k8s.io/v1", "ResourceClaimTemplate", "resourceclaimtemplates", Namespaced),
-	loose("resource.k8s.io/v1", "ResourceSlice", "resourceslices", Generations),
-	loose("storage.k8s.io/v1", "CSIDriver", "csidrivers", NeedsVersion),
-	loose("storage.k8s.io/v1", "CSINode", "csinodes", NeedsVersion),
-	loose("storage.k8s.io/v1", "CSIStorageCapacity", "csistoragecapacities", Namespaced|NeedsVersion),
-	loose("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", Status|NeedsVersion),
-	loose("storage.k8s.io/v1", "VolumeAttributesClass", "volumeattributesclasses", 0),
-})
-
-func typed[T kube.Object](kind kube.Typed[T], resource string, traits Trait) *Kind {
-	return &Kind{
-		GroupVersionKind: kind.WithVersion("v1"), Stored: "v1", Resource: resource,
-		traits: traits, goType: reflect.TypeFor[T]().Elem(),
+// builtIn has the versions in which built-in kinds are stored, and superseded
+// those that only older releases serve.
+var builtIn, superseded = func() (current, old *table) {
+	current, old = &table{}, &table{}
+	for _, row := range builtin.All() {
+		var first *Kind
+		for _, version := range row.Versions {
+			kind := versionOf(row, version)
+			if first = cmp.Or(first, kind); kind == first || !version.Superseded() {
+				current.add([]*Kind{kind})
+			} else {
+				kind.Current = first
+				old.add([]*Kind{kind})
+			}
+		}
 	}
+	return current, old
+}()
+
+func versionOf(row *builtin.Kind, version builtin.APIVersion) *Kind {
+	kind := &Kind{
+		GroupVersionKind: version.WithKind(row.Kind), Stored: version.Version, life: version, traits: row.Traits,
+		Resource: row.Resource, Singular: strings.ToLower(row.Kind), ShortNames: row.ShortNames,
+	}
+	if row.Is(builtin.InAll) {
+		kind.Categories = []string{"all"}
+	}
+	if row.Is(builtin.Typed) && !version.Superseded() {
+		kind.goType = row.Type
+	}
+	return kind
 }
 
-func loose(apiVersion, kind, resource string, traits Trait) *Kind {
-	full := schema.FromAPIVersionAndKind(apiVersion, kind)
-	return &Kind{GroupVersionKind: full, Stored: full.Version, Resource: resource, traits: traits}
+// SetRelease says which release the cluster runs.
+func (c *Catalog) SetRelease(release builtin.Release) { c.release = release }
+
+// Serves reports whether the cluster's release serves a version of a kind.
+func (c *Catalog) Serves(kind *Kind) bool {
+	return kind.Custom() || kind.life.ServedBy(cmp.Or(c.release, builtin.Newest))
 }
+
+// Served lists the versions of kinds that the cluster's release serves.
+func (c *Catalog) Served() []*Kind {
+	return slices.DeleteFunc(slices.Concat(builtIn.all, superseded.all, c.custom.all), func(kind *Kind) bool { return !c.Serves(kind) })
+}
+
+// Superseded lists the old versions of a kind that the cluster's release still serves.
+func (c *Catalog) Superseded(kind schema.GroupKind) (served []*Kind) {
+	for _, old := range superseded.byKind[kind] {
+		if c.Serves(old) {
+			served = append(served, old)
+		}
+	}
+	return served
+}
+
+// Find is [Catalog.ByResource] for clients, which may also use the old versions that are served.
+func (c *Catalog) Find(resource schema.GroupVersionResource) (*Kind, error) {
+	kind, err := c.ByResource(resource)
+	if err != nil {
+		for _, old := range superseded.byResource[resource.GroupResource()] {
+			if old.Version == resource.Version && c.Serves(old) {
+				return old, nil
+			}
+		}
+	}
+	return kind, err
+}
+
+// Storage is the kind whose objects the store holds for this one.
+func (k *Kind) Storage() *Kind { return cmp.Or(k.Current, k) }

@@ -11,11 +11,15 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	builtin "github.com/upsim/upsim/internal/kinds"
 )
 
-// Catalog is the kinds of one cluster. The zero value has the built-in ones.
+// Catalog is the kinds of one cluster. The zero value has the built-in ones of
+// the newest release. The simulation's own components use current versions
+// whatever the release: only [Catalog.Served] and its like depend on that.
 type Catalog struct {
-	custom table
+	custom  table
+	release builtin.Release
 }
 
 // table finds the served versions of a kind, the preferred one first.
@@ -23,12 +27,6 @@ type table struct {
 	all        []*Kind
 	byKind     map[schema.GroupKind][]*Kind
 	byResource map[schema.GroupResource][]*Kind
-}
-
-func newTable(all []*Kind) *table {
-	t := &table{}
-	t.add(all)
-	return t
 }
 
 func (t *table) add(all []*Kind) {
@@ -42,10 +40,10 @@ func (t *table) add(all []*Kind) {
 	}
 }
 
-// All lists every served version of every kind.
+// All lists every current version of every kind.
 func (c *Catalog) All() []*Kind { return slices.Concat(builtIn.all, c.custom.all) }
 
-// Versions lists the served versions of a kind, the preferred one first.
+// Versions lists the current versions of a kind, the preferred one first.
 func (c *Catalog) Versions(kind schema.GroupKind) []*Kind {
 	if versions := builtIn.byKind[kind]; versions != nil {
 		return versions
@@ -103,6 +101,8 @@ func DefinedBy(crd kube.Object) []*Kind {
 	spec := objects.Map(objects.Content(crd), "spec")
 	common := Kind{
 		Resource: objects.String(spec, "names", "plural"), Definition: crd.GetName(), traits: Generations | NeedsVersion,
+		Singular: objects.String(spec, "names", "singular"), listKind: objects.String(spec, "names", "listKind"),
+		ShortNames: objects.Strings(spec, "names", "shortNames"), Categories: objects.Strings(spec, "names", "categories"),
 	}
 	common.Group, common.Kind = objects.String(spec, "group"), objects.String(spec, "names", "kind")
 	if spec["scope"] == "Namespaced" {
@@ -123,6 +123,9 @@ func DefinedBy(crd kube.Object) []*Kind {
 		kind.Version, kind.Schema = objects.String(version, "name"), objects.Map(version, "schema", objects.SchemaKey)
 		if objects.Map(version, "subresources", "status") != nil {
 			kind.traits |= Status
+		}
+		if kind.Entry = version; objects.Map(version, "subresources", "scale") != nil {
+			kind.traits |= Scale
 		}
 		if kind.Version == kind.Stored {
 			served = slices.Insert(served, 0, &kind)

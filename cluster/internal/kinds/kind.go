@@ -1,8 +1,9 @@
 // Package kinds knows which kinds the API server serves: the built-in ones of
-// Kubernetes 1.34, and those that a cluster's definitions add.
+// its release, and those that a cluster's definitions add.
 package kinds
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 
@@ -13,40 +14,57 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
+	builtin "github.com/upsim/upsim/internal/kinds"
 )
 
-// Trait is a way in which kinds differ.
-type Trait uint
-
+// The traits that the rules of the API ask about. The table of kinds documents them.
 const (
-	// Namespaced kinds have their objects in namespaces.
-	Namespaced Trait = 1 << iota
-	// Status kinds have a status subresource.
-	Status
-	// Generations counts the changes of an object's spec.
-	Generations
-	// NeedsVersion kinds refuse an update that has no resourceVersion.
-	NeedsVersion
-	// CreateOnUpdate kinds take an update of a missing object as a create.
-	CreateOnUpdate
+	Namespaced     = builtin.Namespaced
+	Status         = builtin.Status
+	Scale          = builtin.Scale
+	Generations    = builtin.Generations
+	NeedsVersion   = builtin.NeedsVersion
+	CreateOnUpdate = builtin.CreateOnUpdate
+	ReturnsDeleted = builtin.ReturnsDeleted
+	ReadOnly       = builtin.ReadOnly
 )
 
 // Kind is one served version of a kind.
 type Kind struct {
 	schema.GroupVersionKind
-	Resource string
+	Resource               string
+	Singular               string
+	ShortNames, Categories []string
 	// Stored is the version that objects have in the store.
 	Stored string
+	// Current is the kind that an old version of a built-in kind is converted to, or nil.
+	Current *Kind
 	// Definition is the name of a custom kind's CRD, and Schema its openAPIV3Schema.
 	Definition string
 	Schema     map[string]any
+	// Entry is the item of the CRD's spec.versions.
+	Entry map[string]any
 
-	traits Trait
-	goType reflect.Type
+	listKind string
+	traits   builtin.Trait
+	goType   reflect.Type
+	life     builtin.APIVersion
+}
+
+// ListKind is the kind of a list of its objects.
+func (k *Kind) ListKind() schema.GroupVersionKind {
+	return k.GroupVersion().WithKind(cmp.Or(k.listKind, k.Kind+"List"))
+}
+
+// HasGoType reports whether client-go has a type for a kind. Its scheme cannot
+// be asked, since any package of the program may add to that.
+func (k *Kind) HasGoType() bool {
+	row, _ := builtin.FindVersion(k.GroupVersionKind)
+	return !k.Custom() && row.Type != nil
 }
 
 // Is reports whether the kind has a trait.
-func (k *Kind) Is(trait Trait) bool { return k.traits&trait != 0 }
+func (k *Kind) Is(trait builtin.Trait) bool { return k.traits&trait != 0 }
 
 // Custom reports whether the kind comes from a CRD.
 func (k *Kind) Custom() bool { return k.Definition != "" }

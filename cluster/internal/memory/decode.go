@@ -31,11 +31,11 @@ func decode(kind *kinds.Kind, body kube.Object) (decoded kube.Object, err error)
 	return decoded, nil
 }
 
-// hasGoType reports whether client-go has a type for a kind. Its scheme cannot
-// be asked, since any package of the program may add to that.
-func hasGoType(kind *kinds.Kind) bool {
-	return !kind.Custom() && kind.Group != kube.CRDs.Group && kind.Group != "apiregistration.k8s.io"
-}
+// Decode returns a copy of a body as field managers see it: with its defaults,
+// and before admission.
+func Decode(kind *kinds.Kind, body kube.Object) (kube.Object, error) { return decode(kind, body) }
+
+func hasGoType(kind *kinds.Kind) bool { return kind.HasGoType() }
 
 // decodeByType takes a built-in kind that is stored unstructured through its Go type.
 func decodeByType(kind *kinds.Kind, content map[string]any) (kube.Object, error) {

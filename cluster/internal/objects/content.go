@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
 )
 
 // Content returns the fields of an unstructured object, else nil.
@@ -14,7 +15,8 @@ func Content(object kube.Object) map[string]any {
 	return nil
 }
 
-func at(content map[string]any, path []string) any {
+// At returns the value at a path, not a copy, or nil.
+func At(content map[string]any, path ...string) any {
 	var value any = content
 	for _, key := range path {
 		parent, _ := value.(map[string]any)
@@ -25,19 +27,19 @@ func at(content map[string]any, path []string) any {
 
 // Map returns the map at a path, not a copy, or nil.
 func Map(content map[string]any, path ...string) map[string]any {
-	found, _ := at(content, path).(map[string]any)
+	found, _ := At(content, path...).(map[string]any)
 	return found
 }
 
 // String returns the string at a path, or "".
 func String(content map[string]any, path ...string) string {
-	found, _ := at(content, path).(string)
+	found, _ := At(content, path...).(string)
 	return found
 }
 
 // List returns the list at a path, not a copy, or nil.
 func List(content map[string]any, path ...string) []any {
-	found, _ := at(content, path).([]any)
+	found, _ := At(content, path...).([]any)
 	return found
 }
 
@@ -50,4 +52,23 @@ func Maps(content map[string]any, path ...string) []map[string]any {
 		}
 	}
 	return found
+}
+
+// Strings returns the strings in the list at a path.
+func Strings(content map[string]any, path ...string) []string {
+	var found []string
+	for _, item := range List(content, path...) {
+		if item, ok := item.(string); ok {
+			found = append(found, item)
+		}
+	}
+	return found
+}
+
+// Fields returns the content of any object: its own if it is unstructured, else a copy.
+func Fields(object kube.Object) (map[string]any, error) {
+	if content := Content(object); content != nil {
+		return content, nil
+	}
+	return convert.Content(object)
 }

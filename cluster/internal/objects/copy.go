@@ -113,3 +113,16 @@ func CopyStatus(to, from kube.Object) {
 		value.Field(last).Set(reflect.ValueOf(from).Elem().Field(last))
 	}
 }
+
+const managedFields = "managedFields"
+
+// CopyManagedFields has an object share the managed fields of another, if that has any.
+func CopyManagedFields(to, from kube.Object) {
+	if content := Content(from); content == nil {
+		if entries := from.GetManagedFields(); entries != nil {
+			to.SetManagedFields(entries)
+		}
+	} else if entries := At(content, "metadata", managedFields); entries != nil {
+		Map(Content(to), "metadata")[managedFields] = entries
+	}
+}

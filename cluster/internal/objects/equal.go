@@ -27,12 +27,27 @@ func SameLabels(a, b map[string]string) bool {
 	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() || maps.Equal(a, b)
 }
 
-// SameMetadata compares the metadata of two objects of one kind.
+// SameMetadata compares the metadata of two objects of one kind, but for their
+// managed fields, which no back end sees to.
 func SameMetadata(a, b kube.Object) bool {
 	if content := Content(a); content != nil {
-		return EqualJSON(content["metadata"], Content(b)["metadata"])
+		return EqualJSON(unmanaged(Map(content, "metadata")), unmanaged(Map(Content(b), "metadata")))
 	}
-	return equalValues(reflect.ValueOf(a).Elem().Field(1), reflect.ValueOf(b).Elem().Field(1))
+	x, y := reflect.ValueOf(a).Elem().Field(1), reflect.ValueOf(b).Elem().Field(1)
+	for i := range x.NumField() - 1 { // ManagedFields is the last
+		if !equalValues(x.Field(i), y.Field(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+func unmanaged(metadata map[string]any) map[string]any {
+	if _, managed := metadata[managedFields]; managed {
+		metadata = maps.Clone(metadata)
+		delete(metadata, managedFields)
+	}
+	return metadata
 }
 
 // SameStatus compares the status of two objects of a kind that has one.

@@ -26,6 +26,7 @@ type shelf struct {
 	table   *table
 	watches []watch
 	listed  bool
+	history history
 }
 
 type watch struct {
@@ -50,6 +51,7 @@ func (s *Store) Apply(changes []kube.Change) {
 			s.shelves = append(s.shelves, shelf)
 		}
 		shelf.table.apply(change)
+		shelf.history.add(change, s.kernel.Elapsed())
 	}
 	for _, change := range changes {
 		s.notify(change, func(view *View) bool { return view.behind[change.Kind] == nil })

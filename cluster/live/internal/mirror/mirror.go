@@ -65,6 +65,9 @@ func (m *mirror) Close() error {
 }
 
 func (m *mirror) Decide(r *backend.Request) (changes []kube.Change, err error) {
+	if r.DryRun { // the server's answer would have to be restamped without being stored
+		return m.model.Decide(r)
+	}
 	if m.keptFromServer(r) {
 		changes, err = m.impose(r)
 	} else if err = m.prepare(r); err == nil {

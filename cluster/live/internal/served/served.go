@@ -93,7 +93,7 @@ func (s *Server) Decide(r *backend.Request) ([]kube.Change, error) {
 		return s.send(call, r)
 	}
 	changes, err := s.model.Decide(r)
-	if s.replica != nil && err == nil {
+	if s.replica != nil && err == nil && !r.DryRun {
 		err = s.explained(s.replica.write(changes))
 	}
 	return changes, err
