@@ -27,6 +27,7 @@ type collection struct {
 	name               string
 	copies             map[sim.Key]copyIn
 	collected, dropped map[schema.GroupKind]bool
+	coverage           coverage
 	notes              []Note
 	nodes, pods        int
 	// firstPods has the first pod of each owner.
@@ -38,10 +39,11 @@ type collection struct {
 	doubt      error
 }
 
-// copyIn is the best copy so far of an object, and its file.
+// copyIn is a copy of an object, and where it was found.
 type copyIn struct {
 	object kube.Object
 	file   *file
+	line   int
 }
 
 // A batch is large, so that a file with too many pods shows it before any are
@@ -51,6 +53,9 @@ const (
 	batchBytes  = 192 << 20
 	roundPieces = 2048
 	pieceCost   = 128
+	// largePiece is the size from which pieces are parsed one at a time, since
+	// parsing can take a hundred times the memory of the text.
+	largePiece = 1 << 20
 )
 
 // collect decodes pieces on every core, and adds them up in the order of the
@@ -84,10 +89,18 @@ func (c *collection) addBatch(batch []piece) error {
 		results := make([]decoded, len(round))
 		var taken atomic.Int64
 		var workers sync.WaitGroup
+		var large sync.Mutex
+		decode := func(p piece) decoded {
+			if len(p.text) > largePiece {
+				large.Lock()
+				defer large.Unlock()
+			}
+			return p.decode()
+		}
 		for range runtime.GOMAXPROCS(0) {
 			workers.Go(func() {
 				for i := taken.Add(1) - 1; i < int64(len(round)); i = taken.Add(1) - 1 {
-					results[i], round[i].text = round[i].decode(), nil
+					results[i], round[i].text = decode(round[i]), nil
 				}
 			})
 		}
@@ -117,6 +130,7 @@ func (c *collection) finish(archives []string) error {
 func (c *collection) add(file *file, d decoded) error {
 	if file != c.file {
 		c.file, c.hasObjects, c.doubt = file, file.certain, nil
+		c.coverage.addFile(file)
 	}
 	c.hasObjects, c.doubt = c.hasObjects || len(d.objects) > 0, cmp.Or(c.doubt, d.doubt)
 	switch {
@@ -132,8 +146,9 @@ func (c *collection) add(file *file, d decoded) error {
 		c.collected[kind], c.dropped[kind] = true, true
 	}
 	for _, object := range d.objects {
-		c.addCopy(copyIn{object, file})
+		c.addCopy(object)
 	}
+	c.coverage.add(d.record)
 	if len(d.objects) > 0 && len(d.warnings) > 0 {
 		c.notes = append(c.notes, Note{Input, file.name, strings.Join(d.warnings, "; ")})
 	}

@@ -35,14 +35,26 @@ func complete(name string, found *collection) (*Dump, error) {
 		byKey: make(map[sim.Key]kube.Object, len(found.copies)), byKind: map[schema.GroupKind][]kube.Object{},
 		collected: found.collected, assumed: map[schema.GroupKind][]string{},
 	}
+	var written []copyIn
 	for _, key := range slices.SortedFunc(maps.Keys(found.copies), compareKeys) {
-		c.put(found.copies[key].object)
+		best := found.copies[key]
+		if c.put(best.object); handWritten(best.object) {
+			written = append(written, best)
+		}
+	}
+	if err := checkGroups(written); err != nil {
+		return nil, err
 	}
 	if err := c.defineCustomKinds(name); err != nil {
 		return nil, err
 	}
 	c.settleIdentities()
-	notes := c.gaps(found.dropped)
+	if err := checkValues(written); err != nil {
+		return nil, err
+	}
+	missing := c.missing(&found.coverage)
+	notes := joinGaps(c.missingNotes(missing, &found.coverage), c.gaps(found.dropped))
+	c.dropImages()
 	c.assumeNodes()
 	c.assumeClaims()
 	c.inferWorkloads()
@@ -55,7 +67,10 @@ func complete(name string, found *collection) (*Dump, error) {
 	}
 	notes = slices.Concat(notes, c.assumptions(), found.notes)
 	slices.SortStableFunc(notes[len(notes)-len(found.notes):], func(a, b Note) int { return cmp.Compare(a.Subject, b.Subject) })
-	return &Dump{Objects: c.inRestoreOrder(), Notes: slices.Compact(notes), collected: c.collected}, nil
+	return &Dump{
+		Objects: c.inRestoreOrder(), Notes: slices.Compact(notes), Missing: missing,
+		ServerVersion: found.coverage.serverVersion, collected: c.collected,
+	}, nil
 }
 
 func compareKeys(a, b sim.Key) int {

@@ -98,12 +98,12 @@ var _ = Describe("A partial dump", func() {
 	})
 
 	It("binds a missing claim to the volume that names it", func() {
-		d := read(nodes[0], pod("db-0", "a", "", "", claimed), parse("{apiVersion: v1, kind: PersistentVolume, metadata: {name: disk}, spec: {claimRef: {namespace: shop, name: data-db-0, uid: u}}}"))
+		d := read(nodes[0], pod("db-0", "a", "", "", claimed), parse("{apiVersion: v1, kind: PersistentVolume, metadata: {uid: disk, name: disk}, spec: {claimRef: {namespace: shop, name: data-db-0, uid: u}}}"))
 		Expect(find(d, kube.Claims, "data-db-0")).To(And(HaveField("Spec.VolumeName", "disk"), HaveField("UID", BeEquivalentTo("u"))))
 	})
 
 	noBudgets, noVolumes := typedList("policy/v1beta1", "PodDisruptionBudget"), typedList("v1", "PersistentVolume")
-	claim := parse("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: data-db-0}, spec: {volumeName: disk}}")
+	claim := parse("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {uid: claim, namespace: shop, name: data-db-0}, spec: {volumeName: disk}}")
 	DescribeTable("cannot be checked for", func(want []string, objects ...object) {
 		Expect(subjects(read(objects...), dump.NotChecked)).To(ConsistOf(want))
 	},
@@ -118,8 +118,8 @@ var _ = Describe("A partial dump", func() {
 
 	It("says what it leaves out", func() {
 		d := read(nodeA, parse("{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}}"), parse("{apiVersion: policy/v1beta1, kind: PodSecurityPolicy, metadata: {name: p}}"))
-		Expect(keys(d)).To(Equal([]string{"Node/a"}))
-		Expect(subjects(d, dump.NotModelled)).To(ConsistOf("ResourceQuota", "PodSecurityPolicy"))
+		Expect(keys(d)).To(Equal([]string{"Node/a", "ResourceQuota/default/q"}))
+		Expect(subjects(d, dump.NotModelled)).To(ConsistOf("PodSecurityPolicy"))
 	})
 })
 

@@ -19,10 +19,11 @@ import (
 
 // decoded is what a piece holds.
 type decoded struct {
-	objects []kube.Object
+	objects []copyIn
 	// listed are the kinds of its lists, and dropped those of the objects not kept.
 	listed, dropped []schema.GroupKind
 	warnings        []string
+	record          record
 	// doubt tells of something that is no Kubernetes object. It is an error
 	// only in a file that has objects, or must have.
 	doubt error
@@ -30,6 +31,9 @@ type decoded struct {
 }
 
 func (p piece) decode() (d decoded) {
+	if p.file.readRecord != nil {
+		return decoded{record: p.file.readRecord(p.text)}
+	}
 	if p.json && p.decodeDirectly(&d) {
 		return d
 	}
@@ -46,8 +50,8 @@ func (p piece) decode() (d decoded) {
 			return decoded{err: err}
 		}
 	}
-	if last := len(d.objects) - 1; p.atEnd && last >= 0 && cutShort(d.objects[last]) {
-		d.err = manifest.Errorf(p.file.name, p.line, "the file ends before the status of %s, so it is truncated; save it again", kube.KeyOf(d.objects[last]))
+	if last := len(d.objects) - 1; p.atEnd && last >= 0 && cutShort(d.objects[last].object) {
+		d.err = manifest.Errorf(p.file.name, p.line, "the file ends before the status of %s, so it is truncated; save it again", kube.KeyOf(d.objects[last].object))
 	}
 	return d
 }
@@ -64,14 +68,19 @@ func (p piece) decodeDirectly(d *decoded) (ok bool) {
 		return true
 	}
 	object, typed := manifest.New(kind.GroupKind()).(kube.Object)
-	if !typed || kind.Version != "v1" || json.Unmarshal(p.text, object) != nil || object.GetName() == "" {
+	if !typed || kind.Version != "v1" {
 		return false
+	}
+	if json.Unmarshal(p.text, object, json.RejectUnknownMembers(true)) != nil {
+		if object = manifest.New(kind.GroupKind()).(kube.Object); json.Unmarshal(p.text, object) != nil || handWritten(object) {
+			return false
+		}
 	}
 	object.GetObjectKind().SetGroupVersionKind(kind)
-	if lacks(object) != "" {
+	if object.GetName() == "" || lacks(object) != "" {
 		return false
 	}
-	d.objects = append(d.objects, tidy(object))
+	d.objects = append(d.objects, copyIn{tidy(object), p.file, p.line})
 	return true
 }
 
@@ -116,6 +125,9 @@ func (p piece) unpackMapping(d *decoded, node *yaml.Node, object *unstructured.U
 		for _, kind := range collected {
 			d.listed = append(d.listed, schema.ParseGroupKind(kind))
 		}
+		if collected != nil {
+			d.record = snapshotRecord(object.Object)
+		}
 		return p.unpack(d, manifest.Field(node, "items"), items, kind)
 	case hasItems && object.GetKind() == "" && p.json:
 		// JSON that parses is whole, and jq often leaves the kind out.
@@ -132,7 +144,7 @@ func (p piece) unpackMapping(d *decoded, node *yaml.Node, object *unstructured.U
 	kept, err := keep(object)
 	switch {
 	case err == nil:
-		d.objects = append(d.objects, kept)
+		d.objects = append(d.objects, copyIn{kept, p.file, node.Line})
 	case meantAsObject(object):
 		return manifest.Errorf(p.file.name, node.Line, "%v", err)
 	case d.doubt == nil:
@@ -149,6 +161,11 @@ func keep(object *unstructured.Unstructured) (kube.Object, error) {
 	typed, err := manifest.Typed(object)
 	if err := cmp.Or(err, manifest.CheckKind(object)); err != nil {
 		return nil, err
+	}
+	if handWritten(object) {
+		if err := checkFields(object); err != nil {
+			return nil, err
+		}
 	}
 	kept := kube.Object(object)
 	if typed != nil {
@@ -167,6 +184,8 @@ func meantAsObject(object *unstructured.Unstructured) bool {
 	switch {
 	case versioned && len(object.Object) <= 2 && object.Object["name"] == nil:
 		// No whole file is this short.
+		return true
+	case handWritten(object) && object.GetName() != "" && (versioned || object.GetKind() != "" || object.Object["spec"] != nil):
 		return true
 	case object.GetKind() == "":
 		return versioned && object.Object["spec"] != nil

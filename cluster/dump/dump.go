@@ -5,7 +5,8 @@
 // must-gather, a troubleshoot.sh support bundle, a .tar, .tar.gz or .zip of any
 // of these, or plain manifests. Archives are read in place. Logs and other files
 // are skipped, and Secrets are never kept. A broken manifest is an error, never
-// a smaller cluster.
+// a smaller cluster. An object that no server has stored, and so has neither a
+// UID nor a resource version, is held to what `kubectl apply` accepts.
 //
 // Real dumps are partial. What an object refers to and the dump lacks is
 // assumed to exist, a missing workload is inferred from its pods, and
@@ -13,7 +14,7 @@
 //
 // A dump may hold 4 GiB after unpacking, 10,000 nodes, 500,000 pods counting
 // the replicas that workloads ask for, and 2,000,000 objects of up to 64 MiB,
-// nested up to 200 levels. YAML aliases may add 4 MiB to a document, plus ten
+// with 3,000,000 values nested up to 200 levels. YAML aliases may add 4 MiB to a document, plus ten
 // times its size.
 package dump
 
@@ -36,6 +37,10 @@ type Dump struct {
 	Objects []kube.Object
 	// Notes say where the objects differ from what was read, and why.
 	Notes []Note
+	// Missing is what the dump shows that it lacks. Notes tell of it too.
+	Missing []Missing
+	// ServerVersion is the API server's, such as v1.34.3, or empty if the dump does not record it.
+	ServerVersion string
 
 	collected map[schema.GroupKind]bool
 }

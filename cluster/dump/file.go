@@ -23,6 +23,12 @@ type file struct {
 	namedForKind bool
 	// implied is the kind of objects that do not give theirs, as in older support bundles.
 	implied schema.GroupVersionKind
+	// collector is the tool whose layout the file's path shows, and podsOf the
+	// namespace whose pods that tool lists in it.
+	collector collector
+	podsOf    string
+	// readRecord is set on a file that has no objects, but says how the dump was taken.
+	readRecord func(text []byte) record
 }
 
 // role is what a file's name says of it.
@@ -77,12 +83,10 @@ func describeFile(name string) *file {
 		return described
 	}
 	parts := strings.Split(manifestName.ReplaceAllString(strings.ToLower(filepath.ToSlash(name)), ""), "/")
-	if i := slices.Index(parts, "cluster-resources"); i >= 0 && (len(parts) == i+2 || len(parts) == i+3) {
-		if kind, ok := kindsByFileName[parts[i+1]]; ok && !strings.HasSuffix(parts[len(parts)-1], "-errors") {
-			described.certain, described.implied = true, kind.WithVersion("v1")
-		}
+	if described.describeInBundle(parts) {
 		return described
 	}
+	described.describeInMustGather(parts)
 	inMustGather := slices.Contains(parts, "cluster-scoped-resources") || slices.Contains(parts, "namespaces")
 	parts = slices.Compact(parts)
 	for _, part := range parts[max(0, len(parts)-2):] {
@@ -104,6 +108,8 @@ var (
 // something else.
 func (f *file) worthReading(head []byte) (bool, error) {
 	empty := len(head) < headSize && len(bytes.TrimSpace(bytes.Trim(head, "\x00-"))) == 0
+	// A manifest in an encoding that is not read must get its error, and not be passed over.
+	head = bytes.ToValidUTF8(bytes.ReplaceAll(head, []byte{0}, nil), nil)
 	switch {
 	case empty && (f.certain || f.namedForKind):
 		return false, manifest.Errorf(f.name, 0, "the file is empty, so it has no objects; the command that wrote it may have failed")

@@ -46,7 +46,7 @@ func (c *completion) gaps(dropped map[schema.GroupKind]bool) (notes []Note) {
 		notChecked(kube.Claims.GroupKind, "persistentvolumeclaims -A", "the volumes of its pods are guesses")
 	}
 	for _, kind := range slices.SortedFunc(maps.Keys(dropped), compareKinds) {
-		if slices.Contains([]string{"LimitRange", "PodSecurityPolicy", "ResourceQuota"}, kind.Kind) {
+		if kind.Kind == "PodSecurityPolicy" {
 			notes = append(notes, Note{NotModelled, kind.Kind, "the dump's " + kind.Kind + " objects are left out; they are assumed to refuse no pod"})
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/upsim/upsim/cluster/dump"
 	"github.com/upsim/upsim/cluster/kube"
@@ -61,6 +62,7 @@ var _ = Describe("Reading", func() {
 		Entry("lists appended to one file", asYAML(list(nodeA, budget))+"Warning: old: very\n"+asYAML(typedList("v1", "Pod", web1))+"\ufeff"+asYAML(list(web2))),
 		Entry("aliases between items", strings.Replace(strings.Replace(asYAML(whole), "    labels:\n      app: web\n", "    labels: &web\n      app: web\n", 1), "    labels:\n      app: web\n", "    labels: *web\n", 1)),
 		Entry("CRLF and UTF-16", must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(asYAML(whole), "\n", "\r\n")))),
+		Entry("a bare sequence", asYAML(whole["items"])),
 		Entry("a byte order mark", "\ufeff"+asJSON(whole)),
 		Entry("an old API version", strings.Replace(asJSON(whole), "policy/v1", "policy/v1beta1", 1)),
 		Entry("cluster-info dump", asJSON(typedList("v1", "Node", nodeA))+asJSON(typedList("v1", "Pod", web1, web2))+logs+asJSON(budget)+"Cluster info dumped to standard output\n"),
@@ -76,7 +78,7 @@ var _ = Describe("Reading", func() {
 			"b/cluster-resources/pods/shop.json":                   asJSON(typedList("v1", "Pod", web1, web2)["items"]),
 			"b/cluster-resources/pods/default.json":                "[]",
 			"b/cluster-resources/pod-disruption-budgets/shop.json": asJSON([]object{budget}),
-			"b/cluster-resources/pods-errors.json":                 `{"secret": "forbidden"}`,
+			"b/cluster-resources/events-errors.json":               `{"secret": "forbidden"}`,
 		})),
 	)
 
@@ -102,9 +104,9 @@ var _ = Describe("Reading", func() {
 		Expect(find(read(thinner, web1), kube.Pods, "web-1").Labels).To(HaveKey("app"))
 	})
 
-	It("keeps no Secret, bookkeeping or redacted address", func() {
+	It("keeps no Secret or redacted address", func() {
 		d := read(parse("{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {k: unwanted}}"), parse(`{apiVersion: v1, kind: Service,
- metadata: {name: s, managedFields: [{manager: unwanted}], annotations: {kubectl.kubernetes.io/last-applied-configuration: unwanted}}, spec: {clusterIP: unwanted}}`))
+ metadata: {name: s, uid: s}, spec: {clusterIP: unwanted}}`))
 		Expect(keys(d)).To(Equal([]string{"Service/default/s"}))
 		Expect(asJSON(d.Objects)).NotTo(ContainSubstring("unwanted"))
 	})
@@ -132,6 +134,8 @@ var _ = Describe("Reading", func() {
 		Entry("tabs in YAML", files{"a.yaml": "kind: List\nitems:\n- apiVersion: v1\n\tkind: Node\n"}, "^d/a.yaml:4: .*not tabs"),
 		Entry("a misspelt kind", files{"a.yaml": strings.Replace(asYAML(whole), "kind: Pod\n", "kind: POD\n", 1)}, `^d/a.yaml:\d+: no current API server has the kind "POD"`),
 		Entry("text among objects", files{"a.yaml": asYAML(nodeA) + "---\nError from server\n"}, `^d/a.yaml:\d+: found text`),
+		Entry("UTF-16 with no mark", files{"a.yaml": asYAML(nodeA), "b.txt": must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(asYAML(budget)))}, "^d/b.txt:1: .*save it as UTF-8"),
+		Entry("UTF-32", files{"a.yaml": asYAML(nodeA), "b.json": must(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewEncoder().String(asJSON(budget)))}, "^d/b.json:1: .*save it as UTF-8"),
 		Entry("a log that does not end", files{"a.json": asJSON(nodeA) + logs[:80]}, "truncated"),
 		Entry("the first of two faults", files{"a.json": asJSON(whole)[:900], "b.json": `{"kind"`}, "^d/a.json"),
 	)
@@ -151,7 +155,7 @@ func repeated(format string, count int) io.Reader {
 }
 
 var _ = Describe("A limit is named when a dump has", func() {
-	const workload = `{apiVersion: apps/v1, kind: %s, metadata: {name: w%d}, spec: {replicas: %d, template: {spec: {containers: [{name: c}]}}}}`
+	const workload = `{apiVersion: apps/v1, kind: %s, metadata: {name: w%d, uid: w%[2]d}, spec: {replicas: %d, template: {spec: {containers: [{name: c}]}}}}`
 
 	It("too many nodes", func() {
 		const node = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"n%d"}}`
@@ -182,6 +186,11 @@ var _ = Describe("A limit is named when a dump has", func() {
 
 	It("too large an object", func() {
 		Expect(readText("a: " + strings.Repeat("x", 64<<20))).Error().To(MatchError(ContainSubstring("limit of 64 MiB")))
+	})
+
+	It("too many values in a small archive", func() {
+		archive := zipped(files{"pods.yaml": "kind: List\nitems: [" + strings.Repeat("a,", 3_100_000) + "]"})
+		Expect(readText(archive)).Error().To(MatchError(ContainSubstring("limit of 3,000,000")))
 	})
 
 	It("too deep a nesting", func() {

@@ -18,6 +18,13 @@ var (
 // must be parsed with its anchor.
 func (s *splitter) yamlDocument() error {
 	document := piece{line: s.line}
+	if head, _ := s.input.Peek(2); string(head) == "- " || string(head) == "-\n" {
+		// A bare sequence, as `yq .items` prints.
+		if err := s.yamlElements(); err != nil {
+			return err
+		}
+		return s.document(document)
+	}
 	var firstKey []byte
 	for anchored := false; ; {
 		head, err := s.input.Peek(lookahead)

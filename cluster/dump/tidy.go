@@ -21,7 +21,7 @@ var droppedKinds = map[string][]string{
 	"certificates.k8s.io":               {"*"},
 	// These are records that the cluster makes anew, or that nothing in it
 	// reads. Those that could refuse a pod get a note.
-	"":                              {"Secret", "Event", "Endpoints", "ComponentStatus", "ResourceQuota", "LimitRange"},
+	"":                              {"Secret", "Event", "Endpoints", "ComponentStatus"},
 	"policy":                        {"PodSecurityPolicy"},
 	"extensions":                    {"PodSecurityPolicy"},
 	"events.k8s.io":                 {"*"},
@@ -47,13 +47,10 @@ func isDropped(kind schema.GroupKind) bool {
 // tidy takes out of an object what a simulation has no use for, and what would
 // keep an API server from taking it back.
 func tidy(object kube.Object) kube.Object {
-	object.SetManagedFields(nil)
 	object.SetSelfLink("")
-	if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
-		if delete(annotations, corev1.LastAppliedConfigAnnotation); len(annotations) == 0 {
-			annotations = nil
-		}
-		object.SetAnnotations(annotations)
+	// Nobody applies these, and their field managers are half of a large dump.
+	if manifest.MadeByController(kube.KindOf(object), object) {
+		object.SetManagedFields(nil)
 	}
 	if clusterScoped, builtIn := manifest.ClusterScoped(kube.KindOf(object)); builtIn {
 		settleNamespace(object, clusterScoped)
@@ -65,7 +62,6 @@ func tidy(object kube.Object) kube.Object {
 	case *corev1.Pod:
 		tidyPod(object)
 	case *corev1.Node:
-		object.Status.Images = nil
 		object.Spec.PodCIDR, object.Spec.PodCIDRs = "", nil
 		object.Status.Addresses = slices.DeleteFunc(object.Status.Addresses, func(address corev1.NodeAddress) bool {
 			return (address.Type == corev1.NodeInternalIP || address.Type == corev1.NodeExternalIP) && redacted(address.Address)
@@ -85,6 +81,21 @@ func settleNamespace(object kube.Object, clusterScoped bool) {
 		object.SetNamespace("")
 	} else if object.GetNamespace() == "" {
 		object.SetNamespace(metav1.NamespaceDefault)
+	}
+}
+
+// dropImages takes out the nodes' lists of images, unless some pod can run only where its image already is.
+func (c *completion) dropImages() {
+	needed := false
+	neverPulled := func(container corev1.Container) bool { return container.ImagePullPolicy == corev1.PullNever }
+	c.eachPodSpec(func(_ kube.Object, spec *corev1.PodSpec) {
+		needed = needed || slices.ContainsFunc(spec.Containers, neverPulled) || slices.ContainsFunc(spec.InitContainers, neverPulled)
+	})
+	if needed {
+		return
+	}
+	for _, node := range all(c, kube.Nodes) {
+		node.Status.Images = nil
 	}
 }
 

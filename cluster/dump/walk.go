@@ -238,6 +238,13 @@ func (w *walker) file(file *file, input io.Reader) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return failed(file.name, err)
 	}
+	if file.readRecord != nil {
+		text, err := io.ReadAll(io.LimitReader(w.buffer, maxObjectSize))
+		if err != nil {
+			return failed(file.name, err)
+		}
+		return w.emit(piece{file: file, text: text})
+	}
 	if read, err := file.worthReading(head); !read {
 		return err
 	}

@@ -192,12 +192,17 @@ var _ = Describe("a served cluster", Ordered, func() {
 	It("follows custom kinds, and what the server itself does to them", func() {
 		definition := parse(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.com}, spec: {
   group: example.com, scope: Cluster, names: {plural: widgets, kind: Widget},
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`)
+  versions: [{name: v1, served: true, storage: true, subresources: {status: {}},
+    schema: {openAPIV3Schema: {type: object, properties: {status: {type: object, properties: {ready: {type: boolean}}}}}}}]}}`)
 		Expect(outside.Create(ctx, definition)).To(Succeed())
 		Eventually(func() error {
 			return outside.Create(ctx, parse(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}}`))
 		}, patience, "100ms").Should(Succeed())
 		Expect(traced("outside", "Widget")).To(ContainElement("create one: 201, 1 changed"))
+		widget := parse(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: one}}`)
+		Expect(outside.Status().Patch(ctx, widget, client.RawPatch("application/merge-patch+json", []byte(`{"status":{"ready":true}}`)))).To(Succeed())
+		Expect(widget.Object).To(HaveKeyWithValue("status", HaveKeyWithValue("ready", true)))
+		Expect(traced("outside", "Widget")).To(ContainElement("patch-status one: 200, 1 changed"))
 		Expect(outside.Delete(ctx, definition)).To(Succeed())
 		Eventually(func() error { return outside.Get(ctx, client.ObjectKeyFromObject(definition), definition) }, patience, "100ms").Should(Satisfy(apierrors.IsNotFound))
 		Eventually(func() []string {

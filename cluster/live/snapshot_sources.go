@@ -3,65 +3,93 @@ package live
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/internal/manifest"
 )
 
 // snapshotSource is one kind that a snapshot lists.
 type snapshotSource struct {
-	group, versions, kind, resource string
+	schema.GroupKind
 	// only is the namespace/name of the one object to take, or empty for all.
 	only string
 }
 
-func (s snapshotSource) groupKind() schema.GroupKind {
-	return schema.GroupKind{Group: s.group, Kind: s.kind}
+// snapshotKinds has pods before their owners, so that a pod's owner is in the
+// snapshot even if it was made while that was taken. The server says which of
+// these it has, and in which version.
+var snapshotKinds = []struct{ group, kinds string }{
+	{"", "Pod Node"},
+	{"apps", "ReplicaSet ControllerRevision Deployment StatefulSet DaemonSet"},
+	{"batch", "Job CronJob"},
+	{"policy", "PodDisruptionBudget PodSecurityPolicy"},
+	{"autoscaling", "HorizontalPodAutoscaler"},
+	{"", "ReplicationController PersistentVolumeClaim PersistentVolume Service ServiceAccount ResourceQuota LimitRange Namespace"},
+	{"storage.k8s.io", "StorageClass CSIDriver CSINode"},
+	{"scheduling.k8s.io", "PriorityClass"},
+	{"node.k8s.io", "RuntimeClass"},
+	{"resource.k8s.io", "DeviceClass ResourceClaim ResourceClaimTemplate"},
+	{"networking.k8s.io", "Ingress IngressClass NetworkPolicy"},
+	{"admissionregistration.k8s.io", "MutatingWebhookConfiguration ValidatingWebhookConfiguration " +
+		"ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding"},
+	{"rbac.authorization.k8s.io", "Role RoleBinding ClusterRole ClusterRoleBinding"},
+	{manifest.CRD.Group, manifest.CRD.Kind},
+
+	{"config.openshift.io", "ClusterVersion ClusterOperator Infrastructure FeatureGate"},
+	{"machineconfiguration.openshift.io", "MachineConfigPool"},
+	{"apps.openshift.io", "DeploymentConfig"},
+	{"route.openshift.io", "Route"},
+
+	// What makes and removes nodes or pods.
+	{"karpenter.sh", "NodePool"},
+	{"autoscaling.openshift.io", "MachineAutoscaler"},
+	{"autoscaling.k8s.io", "VerticalPodAutoscaler"},
+	{"keda.sh", "ScaledObject"},
+	{"argoproj.io", "Rollout"},
+
+	// What sends traffic to pods.
+	{"gateway.networking.k8s.io", "HTTPRoute GRPCRoute"},
+	{"elbv2.k8s.aws", "TargetGroupBinding"},
+
+	// The operators that answer a drain.
+	{"postgresql.cnpg.io", "Cluster"},
+	{"acid.zalan.do", "OperatorConfiguration"},
+	{"longhorn.io", "Setting Volume Replica"},
+	{"ceph.rook.io", "CephCluster CephBlockPool CephFilesystem CephObjectStore"},
+	{"kubevirt.io", "KubeVirt VirtualMachineInstance"},
+	{"elasticsearch.k8s.elastic.co", "Elasticsearch"},
 }
 
-func (s snapshotSource) groupResource() schema.GroupResource {
-	return schema.GroupResource{Group: s.group, Resource: s.resource}
+// snapshotConfigMaps are those that bear on an update. Others may hold anything.
+var snapshotConfigMaps = []string{"openshift-config/admin-acks", "openshift-config-managed/admin-gates", "kube-system/cluster-autoscaler-status"}
+
+func snapshotSources() (sources []snapshotSource) {
+	for _, row := range snapshotKinds {
+		for kind := range strings.FieldsSeq(row.kinds) {
+			sources = append(sources, snapshotSource{GroupKind: schema.GroupKind{Group: row.group, Kind: kind}})
+		}
+	}
+	for _, name := range snapshotConfigMaps {
+		sources = append(sources, snapshotSource{schema.GroupKind{Kind: "ConfigMap"}, name})
+	}
+	return sources
 }
 
-func (s snapshotSource) String() string {
-	return strings.TrimSpace(s.groupResource().String() + " " + s.only)
-}
-
-// snapshotSources has pods before their owners, so that a pod's owner is in the
-// snapshot even if it was made while that was taken.
-var snapshotSources = []snapshotSource{
-	{"", "v1", "Pod", "pods", ""},
-	{"", "v1", "Node", "nodes", ""},
-	{"apps", "v1", "ReplicaSet", "replicasets", ""},
-	{"apps", "v1", "ControllerRevision", "controllerrevisions", ""},
-	{"apps", "v1", "Deployment", "deployments", ""},
-	{"apps", "v1", "StatefulSet", "statefulsets", ""},
-	{"apps", "v1", "DaemonSet", "daemonsets", ""},
-	{"batch", "v1", "Job", "jobs", ""},
-	{"batch", "v1 v1beta1", "CronJob", "cronjobs", ""},
-	{"policy", "v1 v1beta1", "PodDisruptionBudget", "poddisruptionbudgets", ""},
-	{"autoscaling", "v2 v1", "HorizontalPodAutoscaler", "horizontalpodautoscalers", ""},
-	{"", "v1", "ReplicationController", "replicationcontrollers", ""},
-	{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", ""},
-	{"", "v1", "PersistentVolume", "persistentvolumes", ""},
-	{"storage.k8s.io", "v1", "StorageClass", "storageclasses", ""},
-	{"storage.k8s.io", "v1", "CSIDriver", "csidrivers", ""},
-	{"storage.k8s.io", "v1", "CSINode", "csinodes", ""},
-	{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses", ""},
-	{"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses", ""},
-	{"", "v1", "Service", "services", ""},
-	{"", "v1", "ServiceAccount", "serviceaccounts", ""},
-	{"", "v1", "ResourceQuota", "resourcequotas", ""},
-	{"", "v1", "LimitRange", "limitranges", ""},
-	{"", "v1", "Namespace", "namespaces", ""},
-	{"admissionregistration.k8s.io", "v1", "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", ""},
-	{"admissionregistration.k8s.io", "v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", ""},
-	// An update fails on a binding whose role it changes.
-	{"rbac.authorization.k8s.io", "v1", "RoleBinding", "rolebindings", ""},
-	{"rbac.authorization.k8s.io", "v1", "ClusterRoleBinding", "clusterrolebindings", ""},
-	{"config.openshift.io", "v1", "ClusterVersion", "clusterversions", ""},
-	{"config.openshift.io", "v1", "ClusterOperator", "clusteroperators", ""},
-	{"config.openshift.io", "v1", "Infrastructure", "infrastructures", ""},
-	{"machineconfiguration.openshift.io", "v1", "MachineConfigPool", "machineconfigpools", ""},
-	// Other ConfigMaps do not bear on an update, and may hold anything.
-	{"", "v1", "ConfigMap", "configmaps", "openshift-config/admin-acks"},
-	{"", "v1", "ConfigMap", "configmaps", "openshift-config-managed/admin-gates"},
+// referredKind is the custom kind, if any, that a rehearsal of an object needs
+// too: that of a workload's controller, or of an admission policy's parameters.
+func referredKind(kind schema.GroupKind, object *unstructured.Unstructured) (referred schema.GroupKind, found bool) {
+	switch kind.Kind {
+	case "Pod", "ReplicaSet", "Deployment", "StatefulSet":
+		for _, owner := range object.GetOwnerReferences() {
+			if owner.Controller != nil && *owner.Controller {
+				referred = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
+			}
+		}
+	case "ValidatingAdmissionPolicy", "MutatingAdmissionPolicy":
+		parameters, _, _ := unstructured.NestedStringMap(object.Object, "spec", "paramKind")
+		referred = schema.FromAPIVersionAndKind(parameters["apiVersion"], parameters["kind"]).GroupKind()
+	}
+	// The group of a custom kind has a dot, which also rules out Secrets and ConfigMaps.
+	return referred, strings.Contains(referred.Group, ".")
 }

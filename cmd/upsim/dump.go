@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -21,24 +22,17 @@ import (
 
 // checkDump refuses, before the run, a --dump that cannot be written or that
 // would take the place of one of the inputs.
-func checkDump(path string, input inputFlags, arguments []string) error {
+func checkDump(path string, scenario *scenarios.Scenario, arguments []string) error {
 	if path == "" {
 		return nil
 	}
-	inputs := slices.Concat(arguments, input.to, []string{input.cluster, input.from, "/dev/stdin"})
 	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
 		return fmt.Errorf("--dump %s: there is no folder %s", path, filepath.Dir(path))
 	}
-	there, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil
-	case there.IsDir():
+	if there, err := os.Stat(path); err == nil && there.IsDir() {
 		return fmt.Errorf("--dump %s: that is a folder; give the name of a file", path)
-	case there.Mode().IsRegular() && slices.ContainsFunc(inputs, func(input string) bool {
-		info, err := os.Stat(input)
-		return err == nil && os.SameFile(info, there)
-	}):
+	}
+	if isInput(path, scenario, append([]string{"/dev/stdin"}, arguments...)...) {
 		return fmt.Errorf("--dump %s: that is an input of this run; give another name", path)
 	}
 	return nil
@@ -64,11 +58,11 @@ func writeDump(w io.Writer, run *scenarios.Result) error {
 		fmt.Fprintf(out, "%s\n%s", separator, data)
 		separator = ","
 	}
-	collected, err := json.Marshal(collectedKinds(run))
+	record, err := json.Marshal(map[string]any{manifest.CollectedField: collectedKinds(run), manifest.NotCheckedField: notChecked(run)})
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "\n],%q:%s}\n", manifest.CollectedField, collected)
+	fmt.Fprintf(out, "\n],%s\n", record[len("{"):])
 	return out.Flush()
 }
 
@@ -87,26 +81,14 @@ func collectedKinds(run *scenarios.Result) []string {
 	return names
 }
 
-// replaceFile leaves the old file or the whole new one, which only its owner may read.
-func replaceFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		// A pipe or a device must stay what it is.
-		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
+// notChecked passes on what the run's own dump lacked, so that a run from this one is no more conclusive.
+func notChecked(run *scenarios.Result) map[string]string {
+	lacked := map[string]string{}
+	for _, warning := range run.Warnings {
+		// The subject is then a kind. What concerns one object will be found again.
+		if warning.Invariant == "not-checked" && !strings.Contains(warning.Subject, "/") {
+			lacked[warning.Subject] = warning.Message
 		}
-		return cmp.Or(write(stream), stream.Close())
 	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	partial, err := os.CreateTemp(filepath.Dir(path), ".upsim-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(partial.Name())
-	if err := cmp.Or(write(partial), partial.Sync(), partial.Close()); err != nil {
-		return err
-	}
-	return os.Rename(partial.Name(), path)
+	return lacked
 }

@@ -80,23 +80,25 @@ func checkReportFolder(folder string) error {
 	if folder == "" {
 		return nil
 	}
-	return reports.CheckFolder(folder)
+	return uninterrupted(func() error { return reports.CheckFolder(folder) })
 }
 
 // saveReport repeats the telling runs for their timelines. Each run has the job of its index.
 func saveReport(command *cobra.Command, folder string, results *reports.Results, jobs []job) error {
-	return saveWith(command, folder, func(folder string) error {
-		status := newStatusLine(command.ErrOrStderr())
-		defer status.clear()
-		status.show("Recording for the report...")
-		for _, run := range results.WorthRecording() {
-			job := jobs[slices.Index(results.Runs, run)]
-			if err := results.Record(run, job.scenario, job.options); err != nil {
-				return err
-			}
+	if folder == "" {
+		return nil
+	}
+	status := newStatusLine(command.ErrOrStderr())
+	status.show("Recording for the report...")
+	for _, run := range results.WorthRecording() {
+		job := jobs[slices.Index(results.Runs, run)]
+		if err := results.Record(run, job.scenario, job.options); err != nil {
+			status.clear()
+			return err
 		}
-		return results.Save(folder)
-	})
+	}
+	status.clear()
+	return saveWith(command, folder, results.Save)
 }
 
 // saveWith saves if --report was given, and says where the page is.
@@ -104,7 +106,7 @@ func saveWith(command *cobra.Command, folder string, save func(folder string) er
 	if folder == "" {
 		return nil
 	}
-	if err := save(folder); err != nil {
+	if err := uninterrupted(func() error { return save(folder) }); err != nil {
 		return err
 	}
 	fmt.Fprintln(command.ErrOrStderr(), "Report:", reports.Printable(filepath.Join(folder, "index.html")))

@@ -41,7 +41,7 @@ turn. With no --to, only the nodes are updated.`,
 			if dumpPath != "" && len(jobs) > 1 {
 				return errors.New("--dump holds one run: give one seed, and a --variant if there are several")
 			}
-			if err := checkDump(dumpPath, input, arguments); err != nil {
+			if err := checkDump(dumpPath, scenario, arguments); err != nil {
 				return err
 			}
 			results, err := batch.run(command, jobs)

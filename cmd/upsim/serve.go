@@ -76,7 +76,7 @@ func (f *serveFlags) serve(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(checkDump(f.dump, f.input, arguments), checkReportFolder(f.folder)); err != nil {
+	if err := cmp.Or(checkDump(f.dump, scenario, arguments), checkReportFolder(f.folder)); err != nil {
 		return err
 	}
 	stderr := command.ErrOrStderr()

@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -38,16 +40,25 @@ that the scenario expects counts as its failure.`,
 			if err != nil {
 				return err
 			}
+			if isInput(out, scenario) {
+				return errors.New("--out would replace a file that the scenario reads: choose another")
+			}
 			file, err := shrunkFile(scenario, options)
 			if err != nil {
 				return fmt.Errorf("cannot shrink %s: %w", arguments[0], err)
 			}
-			if out == "" {
-				_, err = command.OutOrStdout().Write(file)
-			} else if err = os.WriteFile(out, file, 0o600); err == nil {
-				fmt.Fprintf(command.ErrOrStderr(), "Wrote %d lines to %q.\n", bytes.Count(file, []byte("\n")), out)
+			write := func(w io.Writer) error {
+				_, err := w.Write(file)
+				return err
 			}
-			return err
+			if out == "" {
+				return write(command.OutOrStdout())
+			}
+			if err := replaceFile(out, write); err != nil {
+				return fmt.Errorf("--out %s: %w", out, cmp.Or(errors.Unwrap(err), err))
+			}
+			fmt.Fprintf(command.ErrOrStderr(), "Wrote %d lines to %q.\n", bytes.Count(file, []byte("\n")), out)
+			return nil
 		},
 	}
 	flags := command.Flags()

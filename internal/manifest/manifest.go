@@ -1,5 +1,5 @@
 // Package manifest reads Kubernetes objects from the files that people have:
-// YAML or JSON, in any common encoding, one object or many, in current or old
+// YAML or JSON, in UTF-8 or UTF-16, one object or many, in current or old
 // API versions.
 //
 // Reading goes in steps, each usable alone. [Text] settles the encoding, [Nodes]
@@ -25,9 +25,18 @@ type Document struct {
 	Object *unstructured.Unstructured
 }
 
-// CollectedField is a field of a List that names the kinds which were asked for
-// in full, each as Kind.group. It tells a kind with no objects from one left out.
-const CollectedField = "upsimCollected"
+// The fields in which a List that upsim wrote says how it was taken. Kinds are given as Kind.group.
+const (
+	// CollectedField names the kinds that were asked for in full. It tells a
+	// kind with no objects from one left out.
+	CollectedField = "upsimCollected"
+	// RefusedField names the kinds that the server has, and would not list.
+	RefusedField = "upsimRefused"
+	// NotCheckedField has, by subject, what the dump of an earlier run lacked.
+	NotCheckedField = "upsimNotChecked"
+	// ServerVersionField is the API server's version.
+	ServerVersionField = "upsimServerVersion"
+)
 
 // Error is a fault in an input file.
 type Error struct {
@@ -59,15 +68,18 @@ func Parse(file string, data []byte) (docs []Document, warnings []string, err er
 		if err != nil {
 			return nil, nil, err
 		}
-		value, repeated, err := Value(file, node)
-		if err != nil {
-			return nil, nil, err
+		for i, part := range joinedDocuments(node) {
+			value, repeated, err := Value(file, part)
+			if err != nil {
+				return nil, nil, err
+			}
+			if docs, err = unpack(docs, file, part, value, schema.GroupVersionKind{}); err != nil {
+				return nil, nil, err
+			}
+			if warnings = append(warnings, repeated...); i > 0 && Field(part, "items") == part {
+				warnings = append(warnings, Place(file, part.Line)+": an object begins with no --- before it; both are read here, but kubectl would lose the earlier one")
+			}
 		}
-		objects, err := unpack(nil, file, node, value, schema.GroupVersionKind{})
-		if err != nil {
-			return nil, nil, err
-		}
-		docs, warnings = append(docs, objects...), append(warnings, repeated...)
 	}
 	return docs, warnings, nil
 }

@@ -16,6 +16,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/upsim/upsim/internal/manifest"
@@ -55,9 +56,48 @@ var _ = Describe("Parse", func() {
 		Entry("CR", unicode.UTF8, "\r"),
 		Entry("a byte order mark", unicode.UTF8BOM, "\n"),
 		Entry("UTF-16 from PowerShell", unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "\r\n"),
-		Entry("big-endian UTF-16 with no mark", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "\n"),
-		Entry("UTF-32", utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), "\n"),
+		Entry("big-endian UTF-16", unicode.UTF16(unicode.BigEndian, unicode.UseBOM), "\n"),
 	)
+
+	DescribeTable("says how to save a file in", func(codec encoding.Encoding) {
+		data, err := codec.NewEncoder().Bytes([]byte(configMap))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(manifest.Parse("a.yaml", data)).Error().To(MatchError(MatchRegexp("^a.yaml:1: .*UTF-32.*save it as UTF-8")))
+	},
+		Entry("little-endian UTF-16 with no mark", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+		Entry("big-endian UTF-16 with no mark", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)),
+		Entry("little-endian UTF-32", utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)),
+		Entry("big-endian UTF-32", utf32.UTF32(utf32.BigEndian, utf32.UseBOM)),
+	)
+
+	DescribeTable("reads a block scalar at the very end as kubectl does", func(style string) {
+		text := strings.TrimSuffix(strings.Replace(configMap, "|", style, 1), "\n")
+		var want map[string]any
+		Expect(kubeyaml.NewYAMLOrJSONDecoder(strings.NewReader(text), 4096).Decode(&want)).To(Succeed())
+		Expect(one(text).Object).To(Equal(want))
+	}, Entry(nil, "|"), Entry(nil, "|-"), Entry(nil, "|+"), Entry(nil, ">"))
+
+	It("loses nothing of lists and objects that were appended to one file", func() {
+		const list = "apiVersion: v1\nitems:\n- {apiVersion: v1, kind: Secret, metadata: {name: %s}}\nkind: List\nmetadata: {}\n"
+		docs, warnings, err := manifest.Parse("a.yaml", fmt.Appendf(nil, list+list+configMap, "b", "c"))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(docs).To(HaveExactElements(HaveField("Object.GetName()", "b"), HaveField("Object.GetName()", "c"), HaveField("Line", 11)))
+		Expect(warnings).To(ConsistOf(HavePrefix("a.yaml:11: an object begins with no ---")))
+		Expect(one(configMap + "apiVersion: v1\n")).To(Equal(one(configMap)))
+	})
+
+	It("does not quote a value that was taken for an alias", func() {
+		_, _, err := manifest.Parse("a.yaml", []byte("kind: Secret\nstringData:\n  password: *hunter2\n"))
+		Expect(err).To(MatchError(And(HavePrefix("a.yaml:3: "), ContainSubstring("put it in quotes"), Not(ContainSubstring("hunter2")))))
+	})
+
+	It("bounds the values of each document, not of the file", func() {
+		document := configMap + "  more: '" + strings.Repeat(",", 1_600_000) + "'\n---\n"
+		docs, _, err := manifest.Parse("a.yaml", []byte(document+document))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(docs).To(HaveLen(2))
+		Expect(manifest.Parse("a.yaml", []byte(document+strings.Repeat("- a\n", 3_000_001)))).Error().To(MatchError(MatchRegexp("^a.yaml:10: .*limit of 3,000,000")))
+	})
 
 	It("reads the tabs and escapes of JSON, and YAML in flow style", func() {
 		Expect(one("{\n\t\"apiVersion\":\"v1\",\"kind\":\"ConfigMap\",\"metadata\":{\"name\":\"a\"},\"data\":{\"text\":\"\\u00e9\\n\\ud83d\\ude00\\n\"}}")).To(Equal(one(configMap)))
@@ -112,7 +152,7 @@ var _ = Describe("Parse", func() {
 		Entry("deep YAML", "a: "+strings.Repeat("[", 300)+strings.Repeat("]", 300), "1: nesting is deeper than the limit"),
 		Entry("very deep JSON", strings.Repeat("[", 100_000), "1: nesting is deeper than the limit"),
 		Entry("an alias bomb", aliasBomb(), `\d+: YAML aliases expand past the limit`),
-		Entry("an alias loop", "a: &a [*a]\n", `1: the YAML alias \*a is inside its own anchor`),
+		Entry("an alias loop", "a: &a [*a]\n", "1: a YAML alias is inside its own anchor"),
 	)
 })
 

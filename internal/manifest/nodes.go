@@ -43,6 +43,9 @@ func Nodes(file string, data []byte) ([]*yaml.Node, error) {
 func eachNode(file string, data []byte) iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
 		text, err := Text(file, data)
+		if err == nil {
+			err = checkSize(file, text)
+		}
 		if err != nil {
 			yield(nil, err)
 			return
@@ -60,6 +63,10 @@ func eachNode(file string, data []byte) iter.Seq2[*yaml.Node, error] {
 				}
 				return
 			}
+		}
+		// kubectl ends every line, so a block scalar at the very end gets its line end too.
+		if !bytes.HasSuffix(text, []byte("\n")) {
+			text = append(text, '\n')
 		}
 		decoder := yaml.NewDecoder(bytes.NewReader(text))
 		limits := bounds{file: file, allowance: aliasAllowance + aliasFactor*len(text), anchors: map[*yaml.Node]extent{}}
@@ -98,12 +105,19 @@ func nextNode(decoder *yaml.Decoder) (root *yaml.Node, err error) {
 	return document.Content[0], nil
 }
 
-var yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	yamlMessage   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
 
 func syntaxError(file string, text []byte, err error) error {
 	parts := yamlMessage.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
-	switch {
+	switch anchor := unknownAnchor.FindStringSubmatch(parts[2]); {
+	case anchor != nil:
+		// The name is left out, since it may be a password.
+		line = lineAt(text, max(0, bytes.Index(text, []byte("*"+anchor[1]))))
+		return Errorf(file, line, "broken YAML: a value that starts with * is an alias, and no anchor has its name; put it in quotes")
 	case strings.Contains(parts[2], "exceeded max depth"):
 		return tooDeep(file, line)
 	case bytes.HasPrefix(text, []byte("//")), bytes.HasPrefix(text, []byte("/*")):
@@ -135,7 +149,7 @@ func (b *bounds) measure(node *yaml.Node, depth int) (extent, error) {
 	if node.Kind == yaml.AliasNode {
 		var closed bool
 		if size, closed = b.anchors[node.Alias]; !closed {
-			return size, Errorf(b.file, node.Line, "the YAML alias *%s is inside its own anchor", node.Value)
+			return size, Errorf(b.file, node.Line, "a YAML alias is inside its own anchor")
 		}
 		if b.allowance -= size.bytes; b.allowance < 0 {
 			return size, Errorf(b.file, node.Line, "YAML aliases expand past the limit of %d MiB plus %d times the file's size", aliasAllowance>>20, aliasFactor)

@@ -1,33 +1,31 @@
 package manifest
 
 import (
-	"bufio"
 	"bytes"
 	"io"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
-var byteOrderMark = []byte("\ufeff")
+// toUTF8 decodes UTF-16 that starts with a byte order mark, and takes the mark off UTF-8.
+func toUTF8() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
 // Text returns a file as UTF-8 with no byte order mark and with LF line ends.
-// It returns data itself if that is already so.
 func Text(file string, data []byte) ([]byte, error) {
-	if wide := wideEncoding(data); wide != nil {
-		var err error
-		if data, err = wide.NewDecoder().Bytes(data); err != nil {
-			return nil, Errorf(file, 0, "cannot decode the text (%v); save it as UTF-8", err)
-		}
+	data, _, err := transform.Bytes(toUTF8(), data)
+	if err != nil {
+		return nil, Errorf(file, 0, "cannot decode the text (%v); save it as UTF-8", err)
 	}
-	data = bytes.TrimPrefix(data, byteOrderMark)
 	// Joining files leaves their marks at the starts of lines.
 	for _, mended := range [][2]string{{"\r\n", "\n"}, {"\r", "\n"}, {"\n\ufeff", "\n"}} {
 		if old := []byte(mended[0]); bytes.Contains(data, old) {
 			data = bytes.ReplaceAll(data, old, []byte(mended[1]))
 		}
+	}
+	if zero := bytes.IndexByte(data, 0); zero >= 0 {
+		return nil, Errorf(file, lineAt(data, zero), "the text has zero bytes, as UTF-32 has, and UTF-16 with no byte order mark; save it as UTF-8")
 	}
 	if !utf8.Valid(data) {
 		return nil, Errorf(file, lineAt(data, firstInvalid(data)), "the text is neither UTF-8 nor UTF-16; save it as UTF-8")
@@ -35,16 +33,9 @@ func Text(file string, data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// TextReader decodes a stream to UTF-8 with no byte order mark and with LF line ends.
+// TextReader decodes a stream as [Text] does, and leaves its checks to whoever parses the text.
 func TextReader(reader io.Reader) io.Reader {
-	buffered := bufio.NewReader(reader)
-	if head, _ := buffered.Peek(4); wideEncoding(head) != nil {
-		buffered = bufio.NewReader(wideEncoding(head).NewDecoder().Reader(buffered))
-	}
-	if head, _ := buffered.Peek(len(byteOrderMark)); bytes.Equal(head, byteOrderMark) {
-		_, _ = buffered.Discard(len(head)) // cannot fail after Peek
-	}
-	return &lineEndReader{reader: buffered}
+	return &lineEndReader{reader: transform.NewReader(reader, toUTF8())}
 }
 
 // lineEndReader turns CRLF and CR into LF.
@@ -68,27 +59,6 @@ func (r *lineEndReader) Read(buffer []byte) (int, error) {
 		r.afterCR = c == '\r'
 	}
 	return len(kept), err
-}
-
-// wideEncoding recognizes UTF-16 and UTF-32 by a byte order mark, or by the
-// zero bytes around a first character in ASCII. It returns nil for UTF-8.
-func wideEncoding(head []byte) encoding.Encoding {
-	if len(head) < 2 {
-		return nil
-	}
-	little := head[0] == 0xff && head[1] == 0xfe || head[0] != 0 && head[1] == 0
-	big := head[0] == 0xfe && head[1] == 0xff || head[0] == 0 && head[1] != 0
-	switch {
-	case little && len(head) >= 4 && head[2] == 0 && head[3] == 0:
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case little:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case big:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(head, []byte{0, 0, 0xfe, 0xff}):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	}
-	return nil
 }
 
 func firstInvalid(data []byte) (offset int) {

@@ -54,23 +54,33 @@ func decode(object *unstructured.Unstructured) (typed runtime.Object, unknown []
 	if kind.Version != "v1" {
 		return nil, nil, fmt.Errorf("%s %q has the unknown apiVersion %q; use %s", kind.Kind, object.GetName(), object.GetAPIVersion(), kind.GroupKind().WithVersion("v1").GroupVersion())
 	}
-	if convert.Exactly(object.Object, typed) {
-		return typed, nil, nil
+	if unknown, err = UnknownFields(object, typed); err != nil {
+		return nil, nil, err
 	}
+	return typed, unknown, nil
+}
+
+// UnknownFields decodes an object into an empty one of its Go type, and returns the paths of the fields that the type lacks.
+func UnknownFields(object *unstructured.Unstructured, empty runtime.Object) ([]string, error) {
+	if convert.Exactly(object.Object, empty) {
+		return nil, nil
+	}
+	kind := object.GetKind()
 	data, err := json.Marshal(object.Object)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s %q: %w", kind.Kind, object.GetName(), err)
+		return nil, fmt.Errorf("%s %q: %w", kind, object.GetName(), err)
 	}
-	strict, err := kubejson.UnmarshalStrict(data, typed, kubejson.DisallowUnknownFields)
+	strict, err := kubejson.UnmarshalStrict(data, empty, kubejson.DisallowUnknownFields)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s %q: %s", kind.Kind, object.GetName(), explainDecoding(err))
+		return nil, fmt.Errorf("%s %q: %s", kind, object.GetName(), explainDecoding(err))
 	}
+	var unknown []string
 	for _, err := range strict {
 		if field, ok := errors.AsType[kubejson.FieldError](err); ok {
 			unknown = append(unknown, field.FieldPath())
 		}
 	}
-	return typed, unknown, nil
+	return unknown, nil
 }
 
 var embeddedName = regexp.MustCompile(`(^|\.)[A-Z]\w*`)

@@ -224,6 +224,11 @@ func (r *replica) compare(key string, value []byte) (change kube.Change, err err
 	if versions == nil {
 		return kube.Change{}, nil
 	}
+	if change.Kind == kube.CRDs {
+		if value, err = currentDefinition(value); err != nil {
+			return change, err
+		}
+	}
 	change.New = versions[0].New()
 	if err := json.Unmarshal(value, change.New); err != nil {
 		return change, err
