@@ -90,7 +90,7 @@ var _ = Describe("The write path", func() {
 		Entry(nil, kube.Request{Verb: kube.Create, Kind: kube.Nodes.GroupKind, Object: webPod("a", "")}, "cannot be handled as a Node"),
 		Entry(nil, kube.Request{Verb: kube.Create, Kind: pods, Namespace: "other", Object: webPod("a", "")}, "does not match the namespace"),
 		Entry(nil, kube.Request{Verb: kube.Delete, Kind: schema.GroupKind{Kind: "Gadget"}, Name: "a"}, "could not find the requested resource (Gadget"),
-		Entry(nil, kube.Request{Verb: kube.Patch, Kind: pods, Namespace: "default", Name: "a", PatchType: types.ApplyPatchType}, "server-side apply is not modelled"),
+		Entry(nil, kube.Request{Verb: kube.Patch, Kind: pods, Namespace: "default", Name: "a", PatchType: types.ApplyPatchType}, "an apply needs a field manager"),
 	)
 
 	It("catches an actor that sends requests without end", func() {

@@ -1,14 +1,21 @@
 package cluster
 
 import (
+	"net/http"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	restclient "k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/upsim/upsim/cluster/internal/admission"
+	"github.com/upsim/upsim/cluster/internal/apiserver"
 	"github.com/upsim/upsim/cluster/internal/clients"
+	"github.com/upsim/upsim/cluster/internal/rest"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/sim"
 )
@@ -25,22 +32,49 @@ type Connection struct {
 	// Mapper knows the built-in kinds, and follows the cluster's definitions.
 	Mapper meta.RESTMapper
 
-	gateway *clients.Gateway
+	gateway   *clients.Gateway
+	transport *rest.Transport
 }
 
 // Connect returns clients that act as the actor.
 func (c *Cluster) Connect(actor *sim.Actor) *Connection {
-	gateway := &clients.Gateway{Session: c.server.As(actor), View: c.viewOf(actor)}
+	return c.connect(c.server.As(actor))
+}
+
+// ConnectAs is [Cluster.Connect] for an actor that has a ServiceAccount's token.
+// RBAC then decides what [Connection.Transport] and [Connection.Client] may do.
+func (c *Cluster) ConnectAs(actor *sim.Actor, namespace, account string) *Connection {
+	session := c.server.As(actor)
+	session.User = admission.ServiceAccount(namespace, account)
+	return c.connect(session)
+}
+
+func (c *Cluster) connect(session apiserver.Session) *Connection {
+	gateway := &clients.Gateway{Session: session, View: c.viewOf(session.Actor)}
 	return &Connection{
 		Kubernetes: gateway.Kubernetes(), Dynamic: gateway.Dynamic(), Mapper: gateway.Mapper(),
-		gateway: gateway,
+		gateway: gateway, transport: rest.NewTransport(clients.Gateway{Session: session, View: c.View()}, gateway.View),
 	}
 }
 
 // Client returns a controller-runtime client. A nil scheme means client-go's.
 func (c *Connection) Client(scheme *runtime.Scheme) (client.Client, error) {
-	return c.gateway.Client(scheme)
+	config := &restclient.Config{
+		Host: "http://simulated.invalid", QPS: -1, WarningHandler: restclient.NoWarnings{},
+		ContentConfig: restclient.ContentConfig{ContentType: runtime.ContentTypeJSON},
+	}
+	return client.New(config, client.Options{
+		Scheme: scheme, Mapper: c.Mapper, HTTPClient: &http.Client{Transport: rest.NewTransport(*c.gateway, c.View())},
+		// The default logger prints a stack trace if the program has set none.
+		Log: log.Log.WithSink(log.NullLogSink{}),
+	})
 }
+
+// Transport answers the requests of any Kubernetes client as an API server does,
+// whatever their host. Use it from one goroutine at a time, and only while the
+// actor runs. Gets and lists never lag. A watch cannot wait for events, unless
+// its client runs as a guest.
+func (c *Connection) Transport() http.RoundTripper { return c.transport }
 
 // View is the actor's cache, which [Cluster.StaleCache] can make lag. The
 // clients read through it too.

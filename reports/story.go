@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
@@ -87,7 +88,7 @@ func milestones(finding invariant.Finding, trace *sim.Trace) []storyStep {
 			break
 		}
 		if event.Key == (sim.Key{Kind: "Node", Name: finding.Node}) && !slices.Contains(finding.Events, id) &&
-			slices.Contains([]string{"Rebooting", "NodeCrashed", "Booted", "Uncordoned"}, event.Verb) {
+			slices.Contains([]string{verbs.Rebooting, "NodeCrashed", verbs.Booted, "Uncordoned"}, event.Verb) {
 			steps = append(steps, storyStep{at: event.At.Seconds(), text: fmt.Sprintf("%s: %s %s", event.Actor, event.Verb, event.Key)})
 		}
 	}

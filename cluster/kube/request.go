@@ -48,6 +48,8 @@ type Request struct {
 	// the first request that names a manager.
 	FieldManager string
 	Force        bool
+	// Strict refuses the fields of an unstructured body, or of a patch, that the kind does not have.
+	Strict bool
 	// DryRun has the request answered, but not stored, traced or observed.
 	DryRun bool
 	// DeleteOptions apply to a delete or an eviction.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/sim"
@@ -39,8 +40,8 @@ var situations = []situation{
 	{"eviction-refused", string(kube.Evict), func(_ *tracker, e sim.Event) bool { return e.Code == http.StatusTooManyRequests }},
 	{"parallel-drains", "DrainStarted", func(t *tracker, e sim.Event) bool { return len(t.draining) > 0 && !t.draining[e.Key.Name] }},
 	{"drain-overdue", "FailedToDrain", nil},
-	{"node-rebooted", "Rebooting", nil},
-	{"node-replaced", "Removing", nil},
+	{"node-rebooted", verbs.Rebooting, nil},
+	{"node-replaced", verbs.Removing, nil},
 	{"boot-failed", "BootFailed", nil},
 	{"node-crash", "NodeCrashed", nil},
 	{"crash-mid-drain", "NodeCrashed", func(t *tracker, _ sim.Event) bool { return len(t.draining) > 0 }},
@@ -116,7 +117,7 @@ func (t *tracker) onEvent(event sim.Event) {
 		t.inLevel = true
 	case "DrainStarted":
 		t.draining[event.Key.Name] = true
-	case "Drained", "NodeUpdated":
+	case verbs.Drained, "NodeUpdated":
 		delete(t.draining, event.Key.Name)
 	}
 }

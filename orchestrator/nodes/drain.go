@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/upsim/upsim/internal/drain"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -68,7 +69,7 @@ func (d *nodeDrain) run() bool {
 	}
 	if !d.complete {
 		d.cause = d.started
-		d.complete, d.cause = true, d.record("Drained", "")
+		d.complete, d.cause = true, d.record(verbs.Drained, "")
 	}
 	return true
 }

@@ -92,7 +92,7 @@ func (r Review) attributes(version string) admission.Attributes {
 		options = &r.DeleteOptions
 	}
 	return admission.NewAttributesRecord(as(r.object(), kind), as(r.old(), kind), kind, namespace, r.Name,
-		r.Served.GroupResource().WithVersion(version), subresource, operation, options, r.dryRun(), r.user())
+		r.Served.GroupResource().WithVersion(version), subresource, operation, options, r.DryRun, r.user())
 }
 
 // as gives a custom resource, which is stored in one version, the name of another.

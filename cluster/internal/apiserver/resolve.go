@@ -38,7 +38,10 @@ func (s *Server) resolve(r *backend.Request) (err error) {
 		return apierrors.NewBadRequest(fmt.Sprintf("a %s needs a namespace", r.Kind.Kind))
 	}
 	r.Before = s.view.Get(r.Kind, r.Namespace, r.Name)
-	if err := checkVerb(r); err != nil || r.Object == nil {
+	if err := checkVerb(r); err != nil {
+		return err
+	}
+	if err := checkFields(r); err != nil || r.Object == nil {
 		return err
 	}
 	return s.resolveObject(r)

@@ -86,3 +86,8 @@ func (s Session) AdmitRead(kind *kinds.Kind) error {
 func errKilled(actor *sim.Actor) error {
 	return apierrors.NewServiceUnavailable(fmt.Sprintf("the process %s has been stopped", actor.Name()))
 }
+
+// Convertible is [Server.Convertible].
+func (s Session) Convertible(served *kinds.Kind, stored kube.Object) error {
+	return s.server.Convertible(served, stored)
+}

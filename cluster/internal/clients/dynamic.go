@@ -37,10 +37,10 @@ func (d dynamicClient) Namespace(namespace string) dynamic.ResourceInterface {
 	return d
 }
 
-func (d dynamicClient) do(c call, subresources []string) (*unstructured.Unstructured, error) {
-	c.resource, c.namespace, c.subresource = d.resource, d.namespace, strings.Join(subresources, "/")
-	object, err := d.gateway.do(c)
-	if err != nil || c.verb == kube.Delete {
+func (d dynamicClient) do(c Call, subresources []string) (*unstructured.Unstructured, error) {
+	c.Namespace, c.Subresource = d.namespace, strings.Join(subresources, "/")
+	object, err := d.gateway.do(d.resource, c)
+	if err != nil || c.Verb == kube.Delete {
 		return nil, err
 	}
 	return unstructuredCopy(object)
@@ -55,11 +55,11 @@ func unstructuredCopy(object kube.Object) (*unstructured.Unstructured, error) {
 }
 
 func (d dynamicClient) Create(_ context.Context, object *unstructured.Unstructured, options metav1.CreateOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return d.do(call{verb: kube.Create, body: objects.Deep(object), dryRun: options.DryRun}, subresources)
+	return d.do(Call{Verb: kube.Create, Body: objects.Deep(object), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation)}, subresources)
 }
 
 func (d dynamicClient) Update(_ context.Context, object *unstructured.Unstructured, options metav1.UpdateOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return d.do(call{verb: kube.Update, body: objects.Deep(object), dryRun: options.DryRun}, subresources)
+	return d.do(Call{Verb: kube.Update, Body: objects.Deep(object), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation)}, subresources)
 }
 
 func (d dynamicClient) UpdateStatus(ctx context.Context, object *unstructured.Unstructured, options metav1.UpdateOptions) (*unstructured.Unstructured, error) {
@@ -67,7 +67,7 @@ func (d dynamicClient) UpdateStatus(ctx context.Context, object *unstructured.Un
 }
 
 func (d dynamicClient) Delete(_ context.Context, name string, options metav1.DeleteOptions, subresources ...string) error {
-	_, err := d.do(call{verb: kube.Delete, name: name, deleteOptions: options}, subresources)
+	_, err := d.do(Call{Verb: kube.Delete, Name: name, DeleteOptions: options}, subresources)
 	return err
 }
 
@@ -76,7 +76,7 @@ func (d dynamicClient) DeleteCollection(_ context.Context, options metav1.Delete
 }
 
 func (d dynamicClient) Get(_ context.Context, name string, _ metav1.GetOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return d.do(call{verb: get, name: name}, subresources)
+	return d.do(Call{Verb: Get, Name: name}, subresources)
 }
 
 func (d dynamicClient) List(_ context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
@@ -101,11 +101,15 @@ func (d dynamicClient) Watch(context.Context, metav1.ListOptions) (watch.Interfa
 }
 
 func (d dynamicClient) Patch(_ context.Context, name string, patchType types.PatchType, patch []byte, options metav1.PatchOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return d.do(call{verb: kube.Patch, name: name, patch: patch, patchType: patchType, dryRun: options.DryRun}, subresources)
+	return d.do(Call{Verb: kube.Patch, Name: name, Patch: patch, PatchType: patchType, Options: options}, subresources)
 }
 
-func (d dynamicClient) Apply(ctx context.Context, name string, _ *unstructured.Unstructured, _ metav1.ApplyOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return d.Patch(ctx, name, types.ApplyPatchType, nil, metav1.PatchOptions{}, subresources...)
+func (d dynamicClient) Apply(ctx context.Context, name string, object *unstructured.Unstructured, options metav1.ApplyOptions, subresources ...string) (*unstructured.Unstructured, error) {
+	patch, err := object.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return d.Patch(ctx, name, types.ApplyPatchType, patch, options.ToPatchOptions(), subresources...)
 }
 
 func (d dynamicClient) ApplyStatus(ctx context.Context, name string, object *unstructured.Unstructured, options metav1.ApplyOptions) (*unstructured.Unstructured, error) {

@@ -7,24 +7,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/apiserver"
 	"github.com/upsim/upsim/cluster/internal/kinds"
-	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
 )
@@ -37,49 +32,70 @@ type Gateway struct {
 	View    kube.View
 }
 
-// call is a request for one object, as REST has it. Its verb is get, or one of
+// Call is a request for one object, as REST has it. Its verb is [Get], or one of
 // create, update, patch and delete. The gateway takes over its body.
-type call struct {
-	verb                         kube.Verb
-	resource                     schema.GroupVersionResource
-	namespace, name, subresource string
-	body                         runtime.Object
-	patch                        []byte
-	patchType                    types.PatchType
-	deleteOptions                metav1.DeleteOptions
-	dryRun                       []string
+type Call struct {
+	Verb                         kube.Verb
+	Namespace, Name, Subresource string
+	Body                         runtime.Object
+	Patch                        []byte
+	PatchType                    types.PatchType
+	DeleteOptions                metav1.DeleteOptions
+	// Options are those of any write: a patch has the most.
+	Options metav1.PatchOptions
 }
 
-const get kube.Verb = "get"
+// Get is the verb of a read.
+const Get kube.Verb = "get"
 
-// do returns a stored object, which the client must copy.
-func (g *Gateway) do(c call) (kube.Object, error) {
-	kind, err := g.Session.Kinds().ByResource(c.resource)
-	switch {
-	case err != nil:
+func writeOptions(dryRun []string, manager, validation string) metav1.PatchOptions {
+	return metav1.PatchOptions{DryRun: dryRun, FieldManager: manager, FieldValidation: validation}
+}
+
+func (g *Gateway) do(resource schema.GroupVersionResource, c Call) (kube.Object, error) {
+	kind, err := g.Session.Kinds().ByResource(resource)
+	if err != nil {
 		return nil, err
-	case len(c.dryRun) > 0:
-		return nil, apiserver.ErrDryRun
-	case c.subresource == "scale":
+	}
+	return g.Do(kind, c)
+}
+
+// Do returns a stored object, which the client must copy.
+func (g *Gateway) Do(kind *kinds.Kind, c Call) (object kube.Object, err error) {
+	switch {
+	case c.Subresource == "scale":
 		return g.scale(kind, c)
-	case c.verb == get && (c.subresource == "" || c.subresource == "status"):
-		object, err := g.Session.Get(g.View, kind, c.namespace, c.name)
-		return inVersion(kind, object), err
+	case c.Verb == Get && (c.Subresource == "" || c.Subresource == "status"):
+		object, err = g.Session.Get(g.View, kind.Storage(), c.Namespace, c.Name)
+	default:
+		object, err = g.write(kind, c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g.InVersion(kind, object)
+}
+
+func (g *Gateway) write(kind *kinds.Kind, c Call) (kube.Object, error) {
+	kind, c, err := g.inStoredVersion(kind, c)
+	if err != nil {
+		return nil, err
 	}
 	request, err := requestOf(kind, c)
 	if err != nil {
 		return nil, err
 	}
-	object, err := g.Session.Write(request)
-	return inVersion(kind, object), err
+	return g.Session.Write(request)
 }
 
-func requestOf(kind *kinds.Kind, c call) (request kube.Request, err error) {
+func requestOf(kind *kinds.Kind, c Call) (request kube.Request, err error) {
 	request = kube.Request{
-		Verb: c.verb, Kind: kind.GroupKind(), Namespace: c.namespace, Name: c.name,
-		Patch: c.patch, PatchType: c.patchType, DeleteOptions: c.deleteOptions,
+		Verb: c.Verb, Kind: kind.GroupKind(), Version: kind.Version, Namespace: c.Namespace, Name: c.Name,
+		FieldManager: c.Options.FieldManager, Force: ptr.Deref(c.Options.Force, false), DryRun: len(c.Options.DryRun) > 0,
+		Strict: c.Options.FieldValidation == metav1.FieldValidationStrict,
+		Patch:  c.Patch, PatchType: c.PatchType, DeleteOptions: c.DeleteOptions,
 	}
-	switch string(c.verb) + "/" + c.subresource {
+	switch string(c.Verb) + "/" + c.Subresource {
 	case "create/", "update/", "patch/", "delete/":
 	case "update/status":
 		request.Verb = kube.UpdateStatus
@@ -88,27 +104,32 @@ func requestOf(kind *kinds.Kind, c call) (request kube.Request, err error) {
 	case "update/finalize", "create/finalize": // the fake sends the latter
 		request.Verb = kube.Finalize
 	case "create/eviction":
-		eviction, err := as[policyv1.Eviction](c.body)
-		request.Verb, request.Name, request.DeleteOptions = kube.Evict, cmp.Or(c.name, eviction.Name), ptr.Deref(eviction.DeleteOptions, metav1.DeleteOptions{})
+		eviction, err := as[policyv1.Eviction](c.Body)
+		request.Verb, request.Name, request.DeleteOptions = kube.Evict, cmp.Or(c.Name, eviction.Name), ptr.Deref(eviction.DeleteOptions, metav1.DeleteOptions{})
 		return request, err
 	case "create/binding":
-		binding, err := as[corev1.Binding](c.body)
-		request.Verb, request.Name, request.Node = kube.Bind, cmp.Or(c.name, binding.Name), binding.Target.Name
+		binding, err := as[corev1.Binding](c.Body)
+		request.Verb, request.Name, request.Node = kube.Bind, cmp.Or(c.Name, binding.Name), binding.Target.Name
 		return request, err
 	default:
 		return request, notModelled(kind, c)
 	}
-	if c.body == nil {
+	if c.Body == nil {
 		return request, nil
 	}
-	if request.Object, err = kind.Convert(c.body); err == nil && request.Object.GetObjectKind().GroupVersionKind().Empty() {
+	if loose, ok := c.Body.(*unstructured.Unstructured); ok && request.Strict {
+		request.Object = loose // converting it would drop the unknown fields
+	} else {
+		request.Object, err = kind.Convert(c.Body)
+	}
+	if err == nil && request.Object.GetObjectKind().GroupVersionKind().Empty() {
 		request.Object.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
 	}
 	return request, err
 }
 
-func notModelled(kind *kinds.Kind, c call) error {
-	return apierrors.NewBadRequest(fmt.Sprintf("%s on %s/%s is not modelled", c.verb, kind.Resource, c.subresource))
+func notModelled(kind *kinds.Kind, c Call) error {
+	return apierrors.NewBadRequest(fmt.Sprintf("%s on %s/%s is not modelled", c.Verb, kind.Resource, c.Subresource))
 }
 
 // as reads a body, of any type with the same JSON, as a T.
@@ -125,105 +146,4 @@ func as[T any](body runtime.Object) (*T, error) {
 		return typed, apierrors.NewBadRequest(err.Error())
 	}
 	return typed, nil
-}
-
-// inVersion shows a custom resource in the version that was asked for.
-func inVersion(kind *kinds.Kind, object kube.Object) kube.Object {
-	if object == nil || !kind.Custom() || object.GetObjectKind().GroupVersionKind() == kind.GroupVersionKind {
-		return object
-	}
-	object = objects.Shallow(object)
-	object.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
-	return object
-}
-
-// list returns stored objects, from the narrowest index that the options allow.
-func (g *Gateway) list(resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (*kinds.Kind, []kube.Object, error) {
-	kind, err := g.Session.Kinds().ByResource(resource)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := g.Session.AdmitRead(kind); err != nil {
-		return nil, nil, err
-	}
-	byLabel, labelErr := labels.Parse(options.LabelSelector)
-	byField, fieldErr := fields.ParseSelector(options.FieldSelector)
-	if err := errors.Join(labelErr, fieldErr); err != nil {
-		return nil, nil, apierrors.NewBadRequest(err.Error())
-	}
-	for _, requirement := range byField.Requirements() {
-		if _, known := fieldOf(kind.New(), requirement.Field); !known {
-			return nil, nil, apierrors.NewBadRequest("field label not supported: " + requirement.Field)
-		}
-	}
-	if !kind.Is(kinds.Namespaced) {
-		namespace = ""
-	}
-	found := slices.DeleteFunc(g.candidates(kind, namespace, byLabel, byField), func(object kube.Object) bool {
-		return namespace != "" && object.GetNamespace() != namespace || !byField.Matches(objectFields{object}) ||
-			!byLabel.Empty() && !byLabel.Matches(labels.Set(object.GetLabels()))
-	})
-	for i, object := range found {
-		found[i] = inVersion(kind, object)
-	}
-	return kind, found, nil
-}
-
-func (g *Gateway) candidates(kind *kinds.Kind, namespace string, byLabel labels.Selector, byField fields.Selector) []kube.Object {
-	if node, exact := byField.RequiresExactMatch("spec.nodeName"); exact {
-		return g.View.OnNode(node)
-	}
-	requirements, _ := byLabel.Requirements()
-	for _, requirement := range requirements {
-		if requirement.Operator() == selection.Equals && (namespace != "" || !kind.Is(kinds.Namespaced)) {
-			exact := map[string]string{requirement.Key(): requirement.ValuesUnsorted()[0]}
-			return g.View.Select(kind.GroupKind(), namespace, &metav1.LabelSelector{MatchLabels: exact})
-		}
-	}
-	return g.View.List(kind.GroupKind(), namespace)
-}
-
-func (g *Gateway) deleteAll(resource schema.GroupVersionResource, namespace string, how metav1.DeleteOptions, which metav1.ListOptions) error {
-	_, found, err := g.list(resource, namespace, which)
-	for _, object := range found {
-		doomed := call{verb: kube.Delete, resource: resource, namespace: object.GetNamespace(), name: object.GetName(), deleteOptions: how}
-		if _, err := g.do(doomed); err != nil && !apierrors.IsNotFound(err) {
-			return err
-		}
-	}
-	return err
-}
-
-// objectFields is what field selectors can see of an object.
-type objectFields struct{ kube.Object }
-
-func (o objectFields) Has(name string) bool {
-	_, known := fieldOf(o.Object, name)
-	return known
-}
-
-func (o objectFields) Get(name string) string {
-	value, _ := fieldOf(o.Object, name)
-	return value
-}
-
-func fieldOf(object kube.Object, name string) (value string, known bool) {
-	pod, isPod := object.(*corev1.Pod)
-	node, isNode := object.(*corev1.Node)
-	secret, isSecret := object.(*corev1.Secret)
-	switch {
-	case name == "metadata.name":
-		return object.GetName(), true
-	case name == "metadata.namespace":
-		return object.GetNamespace(), true
-	case name == "spec.nodeName" && isPod:
-		return pod.Spec.NodeName, true
-	case name == "status.phase" && isPod:
-		return string(pod.Status.Phase), true
-	case name == "spec.unschedulable" && isNode:
-		return strconv.FormatBool(node.Spec.Unschedulable), true
-	case name == "type" && isSecret:
-		return string(secret.Type), true
-	}
-	return "", false
 }

@@ -1,60 +1,105 @@
 package clients
 
 import (
-	appsv1 "k8s.io/api/apps/v1"
+	"cmp"
+	"encoding/json"
+	"strings"
+
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/cluster/internal/patches"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
-// scale serves that subresource. An update of it is a patch of spec.replicas.
-func (g *Gateway) scale(kind *kinds.Kind, c call) (kube.Object, error) {
-	if scaleOf(kind.New()) == nil || c.verb != get && c.verb != kube.Update {
-		return nil, notModelled(kind, c)
+// scale serves that subresource. A write to it is a patch of the object's replicas.
+func (g *Gateway) scale(kind *kinds.Kind, c Call) (kube.Object, error) {
+	if kind = kind.Storage(); !kind.Is(kinds.Scale) {
+		return nil, apierrors.NewNotFound(kind.GroupResource(), c.Name)
 	}
-	whole := call{verb: get, resource: c.resource, namespace: c.namespace, name: c.name}
-	if c.verb == kube.Update {
-		wanted, err := as[autoscalingv1.Scale](c.body)
-		if err != nil {
-			return nil, err
-		}
-		whole.verb, whole.name, whole.patchType = kube.Patch, wanted.Name, types.MergePatchType
-		if whole.patch, err = json.Marshal(map[string]any{
-			"metadata": metav1.ObjectMeta{ResourceVersion: wanted.ResourceVersion}, "spec": map[string]int32{"replicas": wanted.Spec.Replicas},
-		}); err != nil {
-			return nil, err
-		}
+	if named, ok := c.Body.(kube.Object); ok {
+		c.Name = cmp.Or(c.Name, named.GetName())
 	}
-	object, err := g.do(whole)
+	view := g.Session.View()
+	if c.Verb == Get {
+		view = g.View
+	}
+	object, err := g.Session.Get(view, kind, c.Namespace, c.Name)
 	if err != nil {
 		return nil, err
 	}
-	return scaleOf(object), nil
+	scale, err := scaleOf(kind, object)
+	if err != nil || c.Verb == Get {
+		return scale, err
+	}
+	if scale, err = wantedScale(kind, scale, c); err != nil {
+		return nil, err
+	}
+	patch := map[string]any{"metadata": metav1.ObjectMeta{ResourceVersion: scale.ResourceVersion}}
+	if err := unstructured.SetNestedField(patch, int64(scale.Spec.Replicas), scalePath(kind, "specReplicasPath", ".spec.replicas")...); err != nil {
+		return nil, err
+	}
+	request, err := requestOf(kind, Call{Verb: kube.Patch, Namespace: c.Namespace, Name: c.Name, PatchType: types.MergePatchType, Options: c.Options})
+	if request.Subresource = c.Subresource; err == nil {
+		request.Patch, err = json.Marshal(patch)
+	}
+	if err == nil {
+		object, err = g.Session.Write(request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return scaleOf(kind, object)
 }
 
-func scaleOf(object kube.Object) *autoscalingv1.Scale {
-	scale := &autoscalingv1.Scale{
+func wantedScale(kind *kinds.Kind, current *autoscalingv1.Scale, c Call) (*autoscalingv1.Scale, error) {
+	switch c.Verb {
+	case kube.Update:
+		return as[autoscalingv1.Scale](c.Body)
+	case kube.Patch:
+		// A Scale has no lists, so only a JSON patch differs from a merge.
+		if c.PatchType != types.JSONPatchType {
+			c.PatchType = types.MergePatchType
+		}
+		content, err := patches.Apply(kind, current, c.PatchType, c.Patch)
+		if err != nil {
+			return nil, err
+		}
+		return as[autoscalingv1.Scale](&unstructured.Unstructured{Object: content})
+	}
+	return nil, apierrors.NewMethodNotSupported(kind.GroupResource(), string(c.Verb))
+}
+
+// scalePath is where a kind keeps a part of its scale: as its CRD says, or where the built-in kinds do.
+func scalePath(kind *kinds.Kind, part, builtIn string) []string {
+	return strings.Split(cmp.Or(objects.String(kind.Entry, "subresources", "scale", part), builtIn), ".")[1:]
+}
+
+func scaleOf(kind *kinds.Kind, object kube.Object) (*autoscalingv1.Scale, error) {
+	content, err := objects.Fields(object)
+	if err != nil {
+		return nil, err
+	}
+	wanted, _ := objects.At(content, scalePath(kind, "specReplicasPath", ".spec.replicas")...).(int64)
+	present, _ := objects.At(content, scalePath(kind, "statusReplicasPath", ".status.replicas")...).(int64)
+	selector := objects.String(content, scalePath(kind, "labelSelectorPath", ".status.selector")...)
+	if own := kube.SelectorOf(object); own != nil {
+		selector = metav1.FormatLabelSelector(own)
+	} else if plain, _, _ := unstructured.NestedStringMap(content, "spec", "selector"); !kind.Custom() {
+		selector = labels.Set(plain).String()
+	}
+	return &autoscalingv1.Scale{
 		TypeMeta: metav1.TypeMeta{APIVersion: autoscalingv1.SchemeGroupVersion.String(), Kind: "Scale"},
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
 			ResourceVersion: object.GetResourceVersion(), CreationTimestamp: object.GetCreationTimestamp(),
 		},
-		Status: autoscalingv1.ScaleStatus{Selector: metav1.FormatLabelSelector(kube.SelectorOf(object))},
-	}
-	switch object := object.(type) {
-	case *appsv1.Deployment:
-		scale.Spec.Replicas, scale.Status.Replicas = ptr.Deref(object.Spec.Replicas, 0), object.Status.Replicas
-	case *appsv1.ReplicaSet:
-		scale.Spec.Replicas, scale.Status.Replicas = ptr.Deref(object.Spec.Replicas, 0), object.Status.Replicas
-	case *appsv1.StatefulSet:
-		scale.Spec.Replicas, scale.Status.Replicas = ptr.Deref(object.Spec.Replicas, 0), object.Status.Replicas
-	default:
-		return nil
-	}
-	return scale
+		Spec: autoscalingv1.ScaleSpec{Replicas: int32(wanted)}, Status: autoscalingv1.ScaleStatus{Replicas: int32(present), Selector: selector},
+	}, nil
 }

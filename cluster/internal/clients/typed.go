@@ -1,6 +1,8 @@
 package clients
 
 import (
+	"strconv"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,36 +47,37 @@ func (g *Gateway) Kubernetes() kubernetes.Interface {
 
 // Discovery lists the kinds that are served when it is called.
 func (c *clientset) Discovery() discovery.DiscoveryInterfaces {
+	running := c.gateway.Session.Kubernetes()
 	return &fakediscovery.FakeDiscovery{
 		Fake:               &testing.Fake{Resources: c.gateway.resourceLists()},
-		FakedServerVersion: &version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0"},
+		FakedServerVersion: &version.Info{Major: "1", Minor: strconv.Itoa(int(running.Release)), GitVersion: running.Full},
 	}
 }
 
 // react is given the fake's own copy of the action.
 func (c *clientset) react(action testing.Action) (runtime.Object, error) {
-	request := call{verb: kube.Verb(action.GetVerb()), resource: action.GetResource(), namespace: action.GetNamespace(), subresource: action.GetSubresource()}
+	request := Call{Verb: kube.Verb(action.GetVerb()), Namespace: action.GetNamespace(), Subresource: action.GetSubresource()}
 	switch action := action.(type) {
 	case testing.ListActionImpl:
 		return c.list(action)
 	case testing.DeleteCollectionActionImpl:
-		return nil, c.gateway.deleteAll(request.resource, request.namespace, action.DeleteOptions, action.ListOptions)
+		return nil, c.gateway.deleteAll(action.Resource, request.Namespace, action.DeleteOptions, action.ListOptions)
 	case testing.GetActionImpl:
-		request.name = action.Name
+		request.Name = action.Name
 	case testing.CreateActionImpl:
-		request.name, request.body, request.dryRun = action.Name, action.Object, action.CreateOptions.DryRun
+		request.Name, request.Body, request.Options = action.Name, action.Object, writeOptions(action.CreateOptions.DryRun, action.CreateOptions.FieldManager, "")
 	case testing.UpdateActionImpl:
-		request.body, request.dryRun = action.Object, action.UpdateOptions.DryRun
+		request.Body, request.Options = action.Object, writeOptions(action.UpdateOptions.DryRun, action.UpdateOptions.FieldManager, "")
 	case testing.PatchActionImpl:
-		request.name, request.patch, request.patchType, request.dryRun = action.Name, action.Patch, action.PatchType, action.PatchOptions.DryRun
+		request.Name, request.Patch, request.PatchType, request.Options = action.Name, action.Patch, action.PatchType, action.PatchOptions
 	case testing.DeleteActionImpl:
-		request.name, request.deleteOptions = action.Name, action.DeleteOptions
+		request.Name, request.DeleteOptions = action.Name, action.DeleteOptions
 	}
-	object, err := c.gateway.do(request)
-	if err != nil || request.verb == kube.Delete || request.subresource == "eviction" || request.subresource == "binding" {
+	object, err := c.gateway.do(action.GetResource(), request)
+	if err != nil || request.Verb == kube.Delete || request.Subresource == "eviction" || request.Subresource == "binding" {
 		return nil, err
 	}
-	return typedCopy(request.resource.GroupVersion(), object)
+	return typedCopy(action.GetResource().GroupVersion(), object)
 }
 
 func (c *clientset) list(action testing.ListActionImpl) (runtime.Object, error) {

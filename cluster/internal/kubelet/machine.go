@@ -10,6 +10,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/nodekit"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -114,7 +115,7 @@ func (k *Kubelet) Reboot(name string) {
 	if m == nil || m.power != up {
 		return
 	}
-	k.because(k.record(nodeKey(name), "Rebooting", "the machine shuts down"), func() {
+	k.because(k.record(nodeKey(name), verbs.Rebooting, "the machine shuts down"), func() {
 		k.halt(m, true)
 		k.reportSoon(m)
 		k.boot(m)
@@ -150,7 +151,7 @@ func (k *Kubelet) Remove(name string) {
 	if m == nil {
 		return
 	}
-	k.because(k.record(nodeKey(name), "Removing", "the machine shuts down for good"), func() {
+	k.because(k.record(nodeKey(name), verbs.Removing, "the machine shuts down for good"), func() {
 		k.halt(m, true)
 		m.joining, m.leaving = nil, true
 		k.reportSoon(m)
@@ -196,7 +197,7 @@ func (k *Kubelet) finishBoot(m *machine) {
 		m.bootID = newBootID(k.env.Kernel())
 	}
 	m.power = up
-	k.because(k.record(nodeKey(m.name), "Booted", "the machine is up"), func() {
+	k.because(k.record(nodeKey(m.name), verbs.Booted, "the machine is up"), func() {
 		for _, p := range m.pods {
 			k.restart(p)
 		}

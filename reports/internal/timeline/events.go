@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -123,9 +124,9 @@ func (t *traceReader) podEvent(event sim.Event) {
 func (t *traceReader) nodeEvent(event sim.Event) {
 	lane, at := t.lanes.get(Nodes, event.Key.String()), seconds(event.At)
 	switch event.Verb {
-	case "DrainStarted", "Drained":
+	case "DrainStarted", verbs.Drained:
 		lane.set(at, "draining", event.Verb == "DrainStarted", "")
-	case "Rebooting":
+	case verbs.Rebooting:
 		// A drain that was given up has no end of its own.
 		lane.set(at, "draining", false, "")
 		lane.set(at, "rebooting", true, "")
@@ -136,10 +137,10 @@ func (t *traceReader) nodeEvent(event sim.Event) {
 		lane.set(at, "rebooting", false, "")
 		lane.set(at, "booting", false, "")
 		lane.set(at, "crashed", true, event.Note)
-	case "Booted":
+	case verbs.Booted:
 		lane.set(at, "rebooting", false, "")
 		lane.set(at, "booting", false, "")
-	case "Removing", "NodeUpdated":
+	case verbs.Removing, "NodeUpdated":
 		lane.set(at, "draining", false, "")
 		lane.mark(event, Notice, "")
 	case "FailedToDrain", "BootFailed":

@@ -13,6 +13,7 @@ import (
 
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
@@ -90,9 +91,9 @@ func (m *Machines) loneControlPlane(name string) bool {
 // OnEvent must be called with each event of the trace.
 func (m *Machines) OnEvent(event sim.Event) {
 	switch event.Verb {
-	case "Drained":
+	case verbs.Drained:
 		m.drained[event.Key.Name] = true
-	case "Booted":
+	case verbs.Booted:
 		m.rebooted[event.Key.Name] = true
 		if event.Key.Name == m.outageNode {
 			if m.endOutage != nil {

@@ -100,7 +100,7 @@ func (c *controller) sync(target sim.Key) error {
 	// The version keeps a view that lags from undoing a newer count.
 	version := c.env.View.Get(kindOf(target), target.Namespace, target.Name).GetResourceVersion()
 	_, err := c.env.API.Write(kube.Request{
-		Verb: kube.Patch, Kind: kindOf(target), Namespace: target.Namespace, Name: target.Name,
+		Verb: kube.Patch, Kind: kindOf(target), Namespace: target.Namespace, Name: target.Name, Subresource: "scale",
 		PatchType: types.MergePatchType, Patch: fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"replicas":%d}}`, version, wants),
 		Note: fmt.Sprintf("scaled from %d to %d, to be within its autoscaler's bounds", has, wants),
 	})

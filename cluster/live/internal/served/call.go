@@ -3,7 +3,6 @@ package served
 import (
 	"cmp"
 	"net/http"
-	"strings"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/rest"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -24,23 +24,10 @@ type target struct {
 	namespace, name, subresource string
 }
 
-// targetOf returns the zero value for a path that names no resource.
-func targetOf(path string) (t target) {
-	parts := strings.Split(strings.Trim(path, "/"), "/")
-	switch {
-	case len(parts) > 2 && parts[0] == "api":
-		t.resource.Version, parts = parts[1], parts[2:]
-	case len(parts) > 3 && parts[0] == "apis":
-		t.resource.Group, t.resource.Version, parts = parts[1], parts[2], parts[3:]
-	default:
-		return t
-	}
-	if len(parts) > 2 && parts[0] == "namespaces" && parts[2] != "status" && parts[2] != "finalize" {
-		t.namespace, parts = parts[1], parts[2:]
-	}
-	parts = append(parts, "", "")
-	t.resource.Resource, t.name, t.subresource = parts[0], parts[1], parts[2]
-	return t
+// targetOf returns the zero value for a request that names no resource.
+func targetOf(request *http.Request) target {
+	named := rest.TargetOf(request)
+	return target{rest.ResourceOf(named), named.Namespace, named.Name, named.Subresource}
 }
 
 // call is a write that waits for the kernel's thread.

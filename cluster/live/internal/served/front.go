@@ -138,7 +138,7 @@ func (f *front) awaitWatchers(ctx context.Context, names []string) error {
 }
 
 func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	holder, t := f.holderOf(r), targetOf(r.URL.Path)
+	holder, t := f.holderOf(r), targetOf(r)
 	r.Header.Del("Authorization")
 	switch {
 	case holder == "":
