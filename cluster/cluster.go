@@ -106,6 +106,10 @@ func (c *Cluster) Observe(observe func(kube.Exchange)) { c.server.Observe(observ
 // must not write or wait.
 func (c *Cluster) MutatePods(mutate func(*corev1.Pod) *corev1.Pod) { c.server.MutatePods(mutate) }
 
+// ReviewEvictions has review see each eviction before the budgets do, as a webhook
+// would. Its error is the refusal. It must not write or wait.
+func (c *Cluster) ReviewEvictions(review func(*corev1.Pod) error) { c.server.ReviewEvictions(review) }
+
 // Write sends a request as the running actor, and returns the stored object.
 // The kind, namespace and name default to those of the request's object, which
 // may be unstructured whatever its kind. The cluster keeps parts of that

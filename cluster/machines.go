@@ -117,3 +117,8 @@ func (c *Cluster) onMachines(do func(*kubelet.Kubelet)) {
 		do(c.machines.kubelet)
 	}
 }
+
+// OnLongWait calls tell when a pod will take minutes to start, run or stop. It must not write or wait.
+func (c *Cluster) OnLongWait(tell func(pod *corev1.Pod, wait time.Duration)) {
+	c.onMachines(func(k *kubelet.Kubelet) { k.OnLongWait(tell) })
+}

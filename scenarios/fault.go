@@ -13,6 +13,8 @@ const (
 	NodeCrash           FaultType = "node-crash"
 	SlowReboot          FaultType = "slow-reboot"
 	FailedReboot        FaultType = "failed-reboot"
+	NodeNeverJoins FaultType = "node-never-joins"
+	NoCapacity FaultType = "no-capacity"
 	SlowPod             FaultType = "slow-pod"
 	NeverReadyPod       FaultType = "never-ready-pod"
 	CrashingPod         FaultType = "crashing-pod"

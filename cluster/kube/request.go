@@ -77,4 +77,6 @@ type Exchange struct {
 	// Err is what the client was told. An injected fault can set it although
 	// the write took effect.
 	Err error
+	// Injected is set if a fault made the request fail.
+	Injected bool
 }

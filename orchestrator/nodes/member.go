@@ -59,7 +59,9 @@ type facts struct {
 	current, desired string
 	configured       bool
 	ready, cordoned  bool
-	degraded         bool
+	// broken is set if it is degraded for another reason than its drain. Its daemon
+	// then fails before it asks for one, whatever the configuration.
+	degraded, broken bool
 	reason           string
 	tainted          bool
 }
@@ -69,6 +71,7 @@ func factsOf(node *corev1.Node) facts {
 	f.current, f.configured = node.Annotations[currentConfig]
 	if s := node.Annotations[state]; s == stateDegraded || s == stateUnreconcilable {
 		f.degraded, f.reason = true, cmp.Or(node.Annotations[reason], s)
+		f.broken = node.Annotations[desiredDrain] == node.Annotations[lastAppliedDrain] && node.Annotations[drainStarted] == ""
 	}
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeDiskPressure || condition.Type == corev1.NodeNetworkUnavailable {

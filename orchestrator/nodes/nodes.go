@@ -55,6 +55,10 @@ type Options struct {
 	Replace bool
 	// DrainUntilEmpty also waits for pods that return to the cordoned node.
 	DrainUntilEmpty bool
+	// SingleReplica is the topology in which nodes are rebooted without a drain.
+	SingleReplica bool
+	// UpdatesWindows takes in the Windows nodes, which OpenShift leaves to another operator.
+	UpdatesWindows bool
 	// Seams lets a defect replace a decision.
 	Seams seams.Drain
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -129,6 +130,9 @@ func (c *controller) assignPools() {
 }
 
 func (c *controller) poolOf(m *member) *pool {
+	if m.node.Labels[corev1.LabelOSStable] == string(corev1.Windows) && !c.UpdatesWindows {
+		return nil
+	}
 	var master, worker *pool
 	var custom []*pool
 	for _, p := range c.pools {

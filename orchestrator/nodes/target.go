@@ -98,8 +98,10 @@ func (c *controller) target(p *pool, m *member) error {
 	err := c.write(m, "target at "+p.target(), func(node *corev1.Node) {
 		node.Annotations[currentConfig] = p.running(m)
 		node.Annotations[desiredConfig] = p.target()
-		node.Annotations[state] = stateWorking
-		delete(node.Annotations, reason)
+		if !m.broken || c.Replace {
+			node.Annotations[state] = stateWorking
+			delete(node.Annotations, reason)
+		}
 		untaint(node)
 	})
 	// Only a conflict is sure not to have landed.

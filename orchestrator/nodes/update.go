@@ -55,9 +55,12 @@ func (u *update) run() {
 	u.kernel.Sleep(preparation.Draw(u.actor.Rand()))
 
 	for u.wanted() {
-		if u.Replace {
+		switch {
+		case u.Replace:
 			u.replaceStep()
-		} else {
+		case u.m.broken:
+			u.await(sim.Forever)
+		default:
 			u.rebootStep()
 		}
 	}
@@ -74,8 +77,8 @@ func (u *update) run() {
 
 func (u *update) wanted() bool { return !u.m.gone && u.m.updating() && u.m.desired == u.config }
 
-// alone reports whether pods have no other node to go to.
-func (u *update) alone() bool { return len(u.members) == 1 && !u.Replace }
+// alone reports whether pods are taken to have no other node to go to.
+func (u *update) alone() bool { return (len(u.members) == 1 || u.SingleReplica) && !u.Replace }
 
 func (u *update) rebootStep() {
 	node := u.m.node

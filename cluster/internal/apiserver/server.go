@@ -37,6 +37,7 @@ type Server struct {
 	webhooks  webhooks
 	faults    []*Fault
 	observers []func(kube.Exchange)
+	reviewers []func(*corev1.Pod) error
 	mutators  []func(*corev1.Pod) *corev1.Pod
 
 	kubernetes  builtin.Version
@@ -83,6 +84,11 @@ func (s *Server) MutatePods(mutate func(*corev1.Pod) *corev1.Pod) {
 	s.mutators = append(s.mutators, mutate)
 }
 
+// ReviewEvictions adds a step to the admission of evictions.
+func (s *Server) ReviewEvictions(review func(*corev1.Pod) error) {
+	s.reviewers = append(s.reviewers, review)
+}
+
 // Err is the back end's own failure, if it had one.
 func (s *Server) Err() error { return s.failure }
 
@@ -127,7 +133,7 @@ func (s *Server) write(from Session, submitted kube.Request) (kube.Object, error
 	id := s.kernel.Record(event)
 	s.commit(changes, id)
 	exchange := kube.Exchange{
-		Request: request.Request, Event: s.kernel.Trace().Event(id), Before: request.Before, Changes: changes, Err: err,
+		Request: request.Request, Event: s.kernel.Trace().Event(id), Before: request.Before, Changes: changes, Err: err, Injected: fault != nil,
 	}
 	for _, observe := range s.observers {
 		observe(exchange)
@@ -159,6 +165,13 @@ func (s *Server) admit(request *backend.Request) ([]kube.Change, error) {
 			pod = mutate(pod)
 		}
 		request.Object = pod
+	}
+	if pod, ok := request.Before.(*corev1.Pod); ok && request.Verb == kube.Evict {
+		for _, review := range s.reviewers {
+			if err := review(pod); err != nil {
+				return nil, err
+			}
+		}
 	}
 	changes, err := s.ask(request)
 	if err != nil {

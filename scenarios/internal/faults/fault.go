@@ -20,6 +20,8 @@ type Fault struct {
 	Type Type `json:"type"`
 	// Node is the node that crashes, or whose reboots go wrong (default: all).
 	Node string `json:"node,omitempty"`
+	// Zone limits a fault of new machines to a zone.
+	Zone string `json:"zone,omitempty"`
 	// Namespace limits a pod fault to a namespace.
 	Namespace string `json:"namespace,omitempty"`
 	// Labels limits a pod fault to the pods that have them.
@@ -48,6 +50,9 @@ type Fault struct {
 	For duration.Duration `json:"for,omitempty"`
 }
 
+// longest bounds a fault, since the run goes on for as long as one is yet to heal.
+const longest = 7 * 24 * time.Hour
+
 // Type is a kind of fault.
 type Type string
 
@@ -72,6 +77,8 @@ type record struct {
 	traits        Trait
 	// inject starts the fault. It refuses one that would strike nothing, as the run would pass for no reason.
 	inject func(Targets, Fault) (heal func(), err error)
+	// reaches reports whether the fault, while in force, can be why something is wrong. Nil means never.
+	reaches func(Fault, Scope) bool
 }
 
 var records = map[Type]record{}
@@ -99,7 +106,7 @@ func (f Fault) fields() []field {
 		delay = f.Delay.String()
 	}
 	return []field{
-		{"node", f.Node}, {"namespace", f.Namespace}, {"labels", labels.Set(f.Labels).String()}, {"image", f.Image},
+		{"node", f.Node}, {"zone", f.Zone}, {"namespace", f.Namespace}, {"labels", labels.Set(f.Labels).String()}, {"image", f.Image},
 		{"actor", f.Actor}, {"kind", f.Kind}, {"verbs", strings.Join(f.Verbs, " ")}, {"percent", percent},
 		{"operator", f.Operator}, {"reason", f.Reason}, {"message", f.Message}, {"delay", delay},
 	}
@@ -132,6 +139,9 @@ func Validate(f Fault) (at string, err error) {
 		case each.value != "" && !slices.Contains(r.fields, each.name):
 			return "." + each.name, fmt.Errorf("a fault of type %s has only %s and for", f.Type, strings.Join(r.fields, ", "))
 		}
+	}
+	if max(f.For, f.Delay) > duration.Duration(longest) {
+		return "", errors.New("for and delay are past the limit of 168h; a fault with no for lasts to the end")
 	}
 	if f.Percent < 0 || f.Percent > 100 {
 		return ".percent", errors.New("must be from 1 to 100")

@@ -34,6 +34,8 @@ type Targets struct {
 	Operators Operators
 	// Removed reports whether the update has taken a node out of the cluster.
 	Removed func(node string) bool
+	// HoldMachines keeps the new machines of a zone, or of all, from joining.
+	HoldMachines func(zone string, refuses bool) (heal func(), err error)
 }
 
 // Injector starts faults, and heals them when their time is up.
@@ -43,7 +45,7 @@ type Injector struct {
 	// OnHeal is called after each fault has healed.
 	OnHeal func()
 
-	inForce []sim.EventID
+	inForce []Active
 	timed   int
 	// delay is the sum of theirs, since all may strike one thing.
 	delay duration.Duration
@@ -52,8 +54,8 @@ type Injector struct {
 // Healing reports whether a fault is in force that will heal.
 func (in *Injector) Healing() bool { return in.timed > 0 }
 
-// InForce returns the events with which the faults in force started.
-func (in *Injector) InForce() []sim.EventID { return slices.Clone(in.inForce) }
+// InForce returns the faults that have not healed.
+func (in *Injector) InForce() []Active { return slices.Clone(in.inForce) }
 
 // Start injects a valid fault.
 func (in *Injector) Start(fault Fault) error {
@@ -65,7 +67,7 @@ func (in *Injector) Start(fault Fault) error {
 	if err != nil {
 		return err
 	}
-	in.inForce = append(in.inForce, started)
+	in.inForce = append(in.inForce, Active{fault, started})
 	in.delay += fault.Delay
 	if fault.For == 0 && !Has(fault.Type, Momentary) {
 		return nil
@@ -77,7 +79,7 @@ func (in *Injector) Start(fault Fault) error {
 		event.Verb = Healed
 		in.Kernel.Because(in.Kernel.Record(event))
 		heal()
-		in.inForce = slices.DeleteFunc(in.inForce, func(id sim.EventID) bool { return id == started })
+		in.inForce = slices.DeleteFunc(in.inForce, func(a Active) bool { return a.Event == started })
 		in.timed--
 		in.delay -= fault.Delay
 		in.Progress.Renew()

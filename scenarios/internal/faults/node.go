@@ -10,9 +10,9 @@ import (
 
 // The faults of machines.
 var (
-	NodeCrash    = define("node-crash", record{fields: []string{"node"}, needs: []string{"node"}, inject: crashNode})
-	SlowReboot   = define("slow-reboot", record{fields: []string{"node", "delay"}, needs: []string{"delay"}, inject: spoilReboot(false)})
-	FailedReboot = define("failed-reboot", record{fields: []string{"node"}, inject: spoilReboot(true)})
+	NodeCrash    = define("node-crash", record{fields: []string{"node"}, needs: []string{"node"}, inject: crashNode, reaches: reachesNode})
+	SlowReboot   = define("slow-reboot", record{fields: []string{"node", "delay"}, needs: []string{"delay"}, inject: spoilReboot(false), reaches: reachesNode})
+	FailedReboot = define("failed-reboot", record{fields: []string{"node"}, inject: spoilReboot(true), reaches: reachesNode})
 )
 
 func crashNode(t Targets, f Fault) (func(), error) {
@@ -37,4 +37,8 @@ func (t Targets) checkNode(name string) error {
 		return fmt.Errorf("the cluster has no node %s", name)
 	}
 	return nil
+}
+
+func reachesNode(f Fault, scope Scope) bool {
+	return f.stalls() && slices.ContainsFunc(scope.DownNodes, func(node string) bool { return f.Node == "" || f.Node == node })
 }

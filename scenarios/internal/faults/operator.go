@@ -18,7 +18,7 @@ type Operators interface {
 // The faults of operators.
 var (
 	SlowOperator = define("slow-operator", record{
-		fields: []string{"operator", "delay"}, needs: []string{"operator", "delay"}, inject: disturbOperator("", ""),
+		fields: []string{"operator", "delay"}, needs: []string{"operator", "delay"}, inject: disturbOperator("", ""), reaches: reachesOperator,
 	})
 	DegradedOperator    = define("degraded-operator", conditionFault("Degraded", metav1.ConditionTrue))
 	UnavailableOperator = define("unavailable-operator", conditionFault("Available", metav1.ConditionFalse))
@@ -26,7 +26,7 @@ var (
 )
 
 func conditionFault(condition string, status metav1.ConditionStatus) record {
-	return record{fields: []string{"operator", "reason", "message"}, needs: []string{"operator"}, inject: disturbOperator(condition, status)}
+	return record{fields: []string{"operator", "reason", "message"}, needs: []string{"operator"}, inject: disturbOperator(condition, status), reaches: reachesOperator}
 }
 
 func disturbOperator(condition string, status metav1.ConditionStatus) func(Targets, Fault) (func(), error) {
@@ -36,4 +36,10 @@ func disturbOperator(condition string, status metav1.ConditionStatus) func(Targe
 		}
 		return t.Operators.Disturb(f.Operator, time.Duration(f.Delay), metav1.Condition{Type: condition, Status: status, Reason: f.Reason, Message: f.Message}), nil
 	}
+}
+
+func reachesOperator(f Fault, scope Scope) bool {
+	return f.stalls() && !scope.OfFields && slices.ContainsFunc(scope.Keys, func(key sim.Key) bool {
+		return key.Kind == "ClusterVersion" || key.Kind == "ClusterOperator" && key.Name == f.Operator
+	})
 }

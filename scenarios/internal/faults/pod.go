@@ -22,6 +22,9 @@ var (
 func podFault(effect cluster.PodEffect, needs ...string) record {
 	return record{
 		fields: append([]string{"namespace", "labels", "image"}, needs...), needs: needs,
+		reaches: func(f Fault, scope Scope) bool {
+			return f.stalls() && slices.ContainsFunc(scope.Pods, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" && f.strikes(pod) })
+		},
 		inject: func(t Targets, f Fault) (func(), error) {
 			return t.Cluster.InjectPodFault(cluster.PodFault{Matches: f.strikes, Effect: effect, Delay: time.Duration(f.Delay)}), nil
 		},

@@ -17,7 +17,11 @@ var (
 )
 
 func requestFault(effect cluster.APIEffect, fields ...string) record {
-	return record{fields: fields, traits: Blinds, inject: func(t Targets, f Fault) (func(), error) {
+	// A client that cannot even read sends no write for the fault to strike.
+	reaches := func(f Fault, scope Scope) bool {
+		return scope.Struck || effect == cluster.APIOutage && (f.Actor == "" || !scope.OfFields)
+	}
+	return record{fields: fields, traits: Blinds, reaches: reaches, inject: func(t Targets, f Fault) (func(), error) {
 		// The kubelet and the operators send requests, though they cannot be restarted.
 		if f.Actor != "" && f.Actor != "kubelet" && !strings.HasPrefix(f.Actor, role.OperatorPrefix) {
 			if err := t.checkProcess(f.Actor); err != nil {

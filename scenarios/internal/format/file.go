@@ -65,7 +65,9 @@ func (s *Scenario) Marshal() ([]byte, error) {
 	saved := *s
 	saved.Releases, saved.Steps, saved.Variants = slices.Clone(s.Releases), slices.Clone(s.Steps), slices.Clone(s.Variants)
 	clusters, releases, steps := []*Cluster{&saved.Cluster}, pointers(saved.Releases), pointers(saved.Steps)
+	updaters := []*Updater{&saved.Updater}
 	for _, variant := range pointers(saved.Variants) {
+		updaters = append(updaters, &variant.Updater)
 		variant.Releases, variant.Steps = slices.Clone(variant.Releases), slices.Clone(variant.Steps)
 		clusters = append(clusters, &variant.Cluster)
 		releases = append(releases, pointers(variant.Releases)...)
@@ -88,6 +90,10 @@ func (s *Scenario) Marshal() ([]byte, error) {
 	}
 	for _, cluster := range clusters {
 		paths = append(paths, &cluster.Snapshot)
+	}
+	for _, updater := range updaters {
+		updater.Values = slices.Clone(updater.Values)
+		paths = append(paths, pointers(updater.Values)...)
 	}
 	for _, release := range releases {
 		paths = append(paths, &release.Path)

@@ -30,6 +30,7 @@ func (s *Scenario) Resolve(variant string) (*Scenario, error) {
 	resolved.Description = cmp.Or(v.Description, s.Description)
 	resolved.Defects = slices.Concat(s.Defects, v.Defects)
 	resolved.Cluster = s.Cluster.overlaid(v.Cluster)
+	resolved.Updater = OverlaidUpdater(s.Updater, v.Updater)
 	resolved.Checks = slices.Concat(s.Checks, v.Checks)
 	resolved.Floors = OverlaidMap(s.Floors, v.Floors)
 	resolved.Allow = slices.Concat(s.Allow, v.Allow)
@@ -74,6 +75,7 @@ func (r Release) overlaid(top Release) Release {
 	r.Path, r.Base = cmp.Or(top.Path, r.Path), cmp.Or(top.Base, r.Base)
 	r.Files = OverlaidMap(r.Files, top.Files)
 	r.Objects = OverlaidObjects(r.Objects, top.Objects)
+	r.Set = slices.Concat(r.Set, top.Set)
 	r.Changes = slices.Concat(r.Changes, top.Changes)
 	return r
 }
@@ -86,6 +88,10 @@ func (c Cluster) overlaid(top Cluster) Cluster {
 	c.Objects = OverlaidObjects(c.Objects, top.Objects)
 	c.Nodes = cmp.Or(top.Nodes, c.Nodes)
 	c.MaxUnavailable = cmp.Or(top.MaxUnavailable, c.MaxUnavailable)
+	c.Kubernetes = cmp.Or(top.Kubernetes, c.Kubernetes)
+	c.MaxSurge = cmp.Or(top.MaxSurge, c.MaxSurge)
+	c.DrainTimeout = cmp.Or(top.DrainTimeout, c.DrainTimeout)
+	c.RetryAfterFaults = c.RetryAfterFaults || top.RetryAfterFaults
 	c.DrainUntilEmpty = c.DrainUntilEmpty || top.DrainUntilEmpty
 	c.OverridesWarnOnPatch = c.OverridesWarnOnPatch || top.OverridesWarnOnPatch
 	c.Timings = Timings{

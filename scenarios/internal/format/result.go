@@ -15,8 +15,8 @@ const (
 	Passed Verdict = "Passed"
 	// Failed means that it was not.
 	Failed Verdict = "Failed"
-	// Inconclusive means that it was as expected, but that a dump lacks a kind
-	// of object which could change the answer.
+	// Inconclusive means that it was as expected, but that something which
+	// could change the answer is missing from the input or the model.
 	Inconclusive Verdict = "Inconclusive"
 )
 
@@ -36,6 +36,8 @@ type Result struct {
 	// Updater and NodeStrategy name what applied the releases and updated the nodes, where anything did.
 	Updater      string `json:"updater,omitempty"`
 	NodeStrategy string `json:"nodeStrategy,omitempty"`
+	// NodePools says how each pool of nodes was updated.
+	NodePools []NodePool `json:"nodePools,omitempty"`
 	// Strict is set if warnings failed the run.
 	Strict bool `json:"strict,omitempty"`
 

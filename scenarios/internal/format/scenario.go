@@ -29,6 +29,8 @@ type Scenario struct {
 	// Defects are the known bugs to put back.
 	Defects  []string  `json:"defects,omitempty"`
 	Cluster  Cluster   `json:"cluster,omitzero"`
+	// Updater says what applies the releases. The default is OpenShift's way.
+	Updater Updater `json:"updater,omitzero"`
 	Releases []Release `json:"releases,omitempty"`
 	// Changes edit an object wherever the cluster, its snapshot or a release has it.
 	Changes []Change `json:"changes,omitempty"`
@@ -58,7 +60,15 @@ type Cluster struct {
 	// Objects are created in order. Their namespaces need not be listed.
 	Objects []*unstructured.Unstructured `json:"objects,omitempty"`
 	// Nodes says how nodes are updated. The default is reboot.
-	Nodes NodeUpdate `json:"nodes,omitempty" jsonschema:"enum=reboot,enum=replace,enum=none"`
+	Nodes NodeUpdate `json:"nodes,omitempty" jsonschema:"enum=reboot,enum=replace,enum=none,enum=kubectl,enum=eks,enum=eks-minimal,enum=gke,enum=gke-blue-green,enum=aks,enum=karpenter,enum=cluster-api,enum=kops,enum=detect"`
+	// Kubernetes is the version that it runs, such as 1.30. The default is the dump's, or else the newest that is modelled.
+	Kubernetes string `json:"kubernetes,omitempty"`
+	// MaxSurge is how many nodes each pool but the control plane's may have above its size.
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+	// DrainTimeout overrides how long the strategy lets a drain take.
+	DrainTimeout duration.Duration `json:"drainTimeout,omitempty"`
+	// RetryAfterFaults starts a tool again that has given up while a fault was at work, as a person would.
+	RetryAfterFaults bool `json:"retryAfterFaults,omitempty"`
 	// MaxUnavailable overrides that of every pool but the control plane's.
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	// DrainUntilEmpty makes a drain wait for an empty node, not only for the
@@ -104,6 +114,8 @@ type Pool struct {
 	Schedulable bool `json:"schedulable,omitempty"`
 	// MaxUnavailable is how many nodes are updated at once. The default is 1.
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// MaxSurge is how many nodes it may have above its size, where the strategy has such a setting.
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 	Paused         bool                `json:"paused,omitempty"`
 }
 
@@ -128,7 +140,8 @@ type Timings struct {
 type Release struct {
 	// Version is a semantic version. A payload at a path knows its own.
 	Version string `json:"version,omitempty"`
-	// Path is a release payload, or a file or folder of plain manifests.
+	// Path is a release payload, or a file or folder of plain manifests. For Helm and
+	// kubectl it may also be a chart, a kustomization, or - for standard input.
 	Path string `json:"path,omitempty"`
 	// Base is the version of an earlier inline release that this one starts from.
 	Base string `json:"base,omitempty"`
@@ -137,6 +150,8 @@ type Release struct {
 	Files map[string][]*unstructured.Unstructured `json:"files,omitempty"`
 	// Objects are plain manifests. They are added to the base's, or replace them.
 	Objects []*unstructured.Unstructured `json:"objects,omitempty"`
+	// Set gives a chart values as KEY=VALUE, after those of the updater.
+	Set []string `json:"set,omitempty"`
 	// Changes edit the release's manifests.
 	Changes []Change `json:"changes,omitempty"`
 }
@@ -188,6 +203,8 @@ type Variant struct {
 	Defects []string `json:"defects,omitempty"`
 	// Cluster replaces the fields that it sets. Its objects are added.
 	Cluster Cluster `json:"cluster,omitzero"`
+	// Updater replaces the fields that it sets.
+	Updater Updater `json:"updater,omitzero"`
 	// Releases are laid over the scenario's of the same version, or else added.
 	Releases []Release `json:"releases,omitempty"`
 	// Changes are added to the scenario's.

@@ -35,6 +35,10 @@ type Step struct {
 	Update string `json:"update,omitempty"`
 	// Force makes the update go ahead whatever the preconditions say.
 	Force bool `json:"force,omitempty"`
+	// Rollback has Helm go back to the revision before its last, once it has finished.
+	Rollback bool `json:"rollback,omitempty"`
+	// Kubernetes takes the control plane to that version.
+	Kubernetes string `json:"kubernetes,omitempty"`
 	// UpdateNodes updates the nodes and nothing else.
 	UpdateNodes bool `json:"updateNodes,omitempty"`
 	// Overrides sets the ClusterVersion's overrides. An empty list removes them.
@@ -76,5 +80,5 @@ type Patch struct {
 	Status bool `json:"status,omitempty"`
 }
 
-// Updates reports whether a step asks for an update of the release or the nodes.
-func Updates(step Step) bool { return step.Update != "" || step.UpdateNodes }
+// Updates reports whether a step asks for an update of the release, the control plane or the nodes.
+func Updates(step Step) bool { return step.Update != "" || step.Kubernetes != "" || step.UpdateNodes }

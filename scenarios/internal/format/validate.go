@@ -25,7 +25,7 @@ const mostNodes = 10_000
 func (s *Scenario) Validate() error {
 	v := &validator{source: s.source}
 	v.variant("", Variant{
-		Defects: s.Defects, Cluster: s.Cluster, Releases: s.Releases, Changes: s.Changes,
+		Defects: s.Defects, Cluster: s.Cluster, Updater: s.Updater, Releases: s.Releases, Changes: s.Changes,
 		Steps: s.Steps, Checks: s.Checks, Floors: s.Floors, Expect: s.Expect,
 	})
 	names := s.VariantNames()
@@ -68,6 +68,7 @@ func (v *validator) variant(prefix string, variant Variant) {
 		v.check(at("defects", i), err)
 	}
 	v.cluster(prefix+"cluster", variant.Cluster)
+	v.updater(prefix+"updater", variant.Updater)
 	for i, release := range variant.Releases {
 		v.release(at("releases", i), release)
 		first := slices.IndexFunc(variant.Releases, func(other Release) bool { return other.name() == release.name() })
@@ -106,19 +107,12 @@ func (v *validator) cluster(field string, cluster Cluster) {
 		v.require(pool.Nodes >= 1, at+".nodes", "must be at least 1")
 		v.require(nodes <= mostNodes, at+".nodes", "the cluster is past the limit of 10,000 nodes")
 		v.require(pool.Pods >= 0, at+".pods", "must not be negative")
-		v.maxUnavailable(at+".maxUnavailable", pool.MaxUnavailable)
+		v.pace(at, pool.MaxSurge, pool.MaxUnavailable)
 	}
 	v.objects(field+".objects", cluster.Objects)
-	v.require(slices.Contains([]NodeUpdate{"", RebootNodes, ReplaceNodes, LeaveNodes}, cluster.Nodes), field+".nodes", "must be reboot, replace or none")
-	v.maxUnavailable(field+".maxUnavailable", cluster.MaxUnavailable)
+	v.nodes(field, cluster)
 }
 
-func (v *validator) maxUnavailable(field string, value *intstr.IntOrString) {
-	if value != nil {
-		count, err := intstr.GetScaledValueFromIntOrPercent(value, 100, false)
-		v.require(err == nil && count >= 1, field, "must be a number from 1, or a percentage such as 10%")
-	}
-}
 
 func (v *validator) release(field string, release Release) {
 	v.require(release.name() != "", field, "a release needs a version or a path")

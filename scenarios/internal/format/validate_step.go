@@ -13,12 +13,13 @@ var writeVerbs = []kube.Verb{
 }
 
 func (v *validator) step(field string, step Step) {
-	actions := countSet(step.Install != "", step.Update != "", step.UpdateNodes, step.Overrides != nil, step.Pause != "",
+	actions := countSet(step.Install != "", step.Update != "", step.Rollback, step.Kubernetes != "", step.UpdateNodes, step.Overrides != nil, step.Pause != "",
 		step.Unpause != "", step.Cordon != "", step.Uncordon != "", len(step.Apply) > 0, step.Patch != nil, step.Delete != "", step.Fault != nil)
 	v.require(actions == 1, field,
-		"a step needs exactly one of install, update, updateNodes, overrides, pause, unpause, cordon, uncordon, apply, patch, delete and fault")
+		"a step needs exactly one of install, update, rollback, kubernetes, updateNodes, overrides, pause, unpause, cordon, uncordon, apply, patch, delete and fault")
 	v.require(!step.Force || step.Update != "", field+".force", "only an update can be forced")
 	v.require(step.AtLatest == 0 || step.When != "" || step.AfterRequest != nil, field+".atLatest", "goes with when or afterRequest")
+	v.kubernetes(field+".kubernetes", step.Kubernetes)
 	v.condition(field+".when", step.When)
 	v.objects(field+".apply", step.Apply)
 	if request := step.AfterRequest; request != nil {

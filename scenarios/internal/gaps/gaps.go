@@ -1,202 +1,151 @@
-// Package gaps finds what a cluster uses and upsim does not model.
+// Package gaps finds what a cluster uses and upsim does not model. A gap that can
+// have changed the answer makes the run inconclusive, and any other is a warning.
 package gaps
 
 import (
-	"cmp"
-	"regexp"
-	"slices"
-
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	volumehelpers "k8s.io/component-helpers/storage/volume"
-	"k8s.io/utils/ptr"
-
-	"github.com/upsim/upsim/cluster/kube"
-	"github.com/upsim/upsim/scenarios/internal/admission"
-	"github.com/upsim/upsim/scenarios/internal/format"
-	"github.com/upsim/upsim/scenarios/internal/invariants"
-	"github.com/upsim/upsim/scenarios/internal/standin"
-)
-
-const (
-	noAutoscaling     = "autoscaling is not simulated: replicas and requests are assumed to stay as they are"
-	noNodeAutoscaling = "node autoscaling is not simulated: no node is added for a pod that does not fit"
-)
-
-// unmodelledKinds has the assumption made about each kind that bears on an update.
-var unmodelledKinds = map[schema.GroupKind]string{
-	{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:        noAutoscaling,
-	{Group: "autoscaling.k8s.io", Kind: "VerticalPodAutoscaler"}:   noAutoscaling,
-	{Group: "keda.sh", Kind: "ScaledObject"}:                       noAutoscaling,
-	{Group: "autoscaling.openshift.io", Kind: "MachineAutoscaler"}: noNodeAutoscaling,
-	{Group: "karpenter.sh", Kind: "NodePool"}:                      noNodeAutoscaling,
-
-	{Kind: "ResourceQuota"}:           "quotas are not enforced: a surge or replacement pod is assumed to fit",
-	{Kind: "LimitRange"}:              "limit ranges are not applied: new pods have only the requests of their template",
-	{Kind: "ReplicationController"}:   "replication controllers are not run: none makes or removes a pod",
-	kube.CronJobs.GroupKind:           "schedules are not simulated: no Job is assumed to start during the update",
-	kube.MutatingWebhooks.GroupKind:   "webhooks are not called: one with a ready pod is assumed to change nothing",
-	kube.ValidatingWebhooks.GroupKind: "webhooks are not called: one with a ready pod is assumed to admit everything",
-
-	{Group: "admissionregistration.k8s.io", Kind: "ValidatingAdmissionPolicyBinding"}: "admission policies are not evaluated: they are assumed to admit everything",
-}
-
-var (
-	csiDrivers     = schema.GroupKind{Group: kube.StorageClasses.Group, Kind: "CSIDriver"}
-	runtimeClasses = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
-	// nodeSelectorAnnotations give every pod of a namespace a node selector.
-	nodeSelectorAnnotations = []string{"openshift.io/node-selector", "scheduler.alpha.kubernetes.io/node-selector"}
-	// inspectedKinds need an assumption only for some of their objects, as workloads do.
-	inspectedKinds = []schema.GroupKind{kube.Jobs.GroupKind, kube.Pods.GroupKind, kube.Volumes.GroupKind, csiDrivers}
-	// localProvisioner goes by name, since nothing in the API says that a driver's disks stay on their node.
-	localProvisioner = regexp.MustCompile(`(?i)\blocal|lvm|hostpath|zfs`)
+	storagev1 "k8s.io/api/storage/v1"
 )
 
 // Finder looks for the features in use that the model leaves out.
 type Finder struct {
-	View    kube.View
-	Timings format.Timings
+	View kube.View
 	// Additions has what admission gives the new pods of a workload from the dump.
 	Additions map[types.UID]*admission.Additions
-	Warn      invariants.Warn
+	// Operated reports whether a pod's operator is modelled.
+	Operated func(*corev1.Pod) bool
 
-	warned map[string]bool
+	found []found
+	known map[found]bool
+	// renewed has the subjects that have got a new pod since the first look.
+	renewed map[string]bool
+	// generations are those of custom workloads at the last look.
+	generations map[types.UID]int64
 }
 
-// Look states an assumption for each such feature, once.
-func (f *Finder) Look() {
-	if f.warned == nil {
-		f.warned = map[string]bool{}
+type found struct {
+	subject string
+	gap
+	// certain is set if the gap touches the answer whatever happens.
+	certain bool
+}
+
+func (f *Finder) add(subject string, gaps ...gap) {
+	for _, g := range gaps {
+		f.note(found{subject: subject, gap: g})
 	}
-	warn := func(subject, assumption string) {
-		if !f.warned[subject+assumption] {
-			f.warned[subject+assumption] = true
-			f.Warn(invariants.NotModelled, subject, assumption)
-		}
+}
+
+func (f *Finder) note(one found) {
+	if !f.known[one] {
+		f.known[one], f.found = true, append(f.found, one)
+	}
+}
+
+// Look notes the gaps that the cluster has now. Call it when the update begins, and at the end.
+func (f *Finder) Look() {
+	if f.known == nil {
+		f.known, f.renewed, f.generations = map[found]bool{}, map[string]bool{}, map[types.UID]int64{}
+		kube.Pods.Watch(f.View, func(old, pod *corev1.Pod) {
+			if old == nil {
+				f.renewed[f.subjectOf(pod)] = true
+			}
+		})
+		f.lookAtTemplates()
 	}
 	for _, kind := range f.View.Kinds() {
-		assumption := unmodelledKinds[kind]
-		if assumption == "" && kind.Group != kube.Deployments.Group && !slices.Contains(inspectedKinds, kind) {
+		if kind == kube.Pods.GroupKind {
+			f.lookAtPods()
 			continue
 		}
 		for _, object := range f.View.List(kind, "") {
-			if assumption := cmp.Or(assumption, storageAssumption(object)); assumption != "" {
-				warn(kube.KeyOf(object).String(), assumption)
+			if assumption := kindGaps[kind]; assumption != "" {
+				f.add(kube.KeyOf(object).String(), gap{assumption: assumption})
 			}
-			subject, spec := podSpecOf(object)
-			if spec == nil {
-				continue
-			}
-			for _, assumption := range slices.Concat(podAssumptions(object, spec), f.startAssumptions(object.GetNamespace(), spec), f.admissionAssumptions(object, spec)) {
-				warn(subject, assumption)
-			}
+			f.lookAt(object)
 		}
 	}
 }
 
-// admissionAssumptions covers placement that admission would add, where no pod of a dump shows the result.
-func (f *Finder) admissionAssumptions(object kube.Object, spec *corev1.PodSpec) (assumptions []string) {
-	if kube.TemplateOf(object) == nil {
-		return nil
-	}
-	added := ptr.Deref(f.Additions[object.GetUID()], admission.Additions{})
-	if namespace := kube.Namespaces.Get(f.View, "", object.GetNamespace()); namespace != nil {
-		for _, annotation := range nodeSelectorAnnotations {
-			selector, _ := labels.ConvertSelectorToLabelsMap(namespace.Annotations[annotation])
-			if len(selector) > 0 && !selector.AsSelectorPreValidated().Matches(labels.Merge(spec.NodeSelector, added.NodeSelector)) {
-				assumptions = append(assumptions, "its namespace's node selector is not applied: its pods may go to other nodes too")
-			}
+// Report warns of all that was noted.
+func (f *Finder) Report(warn invariants.Warn) {
+	for _, one := range f.found {
+		kind := invariants.NotModelled
+		if one.assumption == selectsNothing {
+			kind = invariants.BadInput
 		}
+		if one.certain || one.decisive && f.renewed[one.subject] {
+			kind = invariants.NotChecked
+		}
+		warn(kind, one.subject, one.assumption)
 	}
-	if class, ok := f.View.Get(runtimeClasses, "", ptr.Deref(spec.RuntimeClassName, "")).(*unstructured.Unstructured); ok &&
-		(class.Object["scheduling"] != nil || class.Object["overhead"] != nil) && added.Parts() == nil {
-		assumptions = append(assumptions, "its RuntimeClass's scheduling and overhead are not applied: its pods are placed by their template alone")
-	}
-	return assumptions
 }
 
-// storageAssumption returns "" for an object that needs none.
-func storageAssumption(object kube.Object) string {
+func (f *Finder) lookAt(object kube.Object) {
+	var gaps []gap
 	switch object := object.(type) {
-	case *corev1.PersistentVolume:
-		if localProvisioner.MatchString(object.Annotations[volumehelpers.AnnDynamicallyProvisioned]) && !tiedToNode(object) {
-			return "node-local provisioning is not simulated: the volume is assumed to be within reach of other nodes"
+	case *appsv1.StatefulSet:
+		gaps = gapsIn(object.Spec.UpdateStrategy.RollingUpdate)
+	case *batchv1.Job:
+		gaps = gapsIn(&object.Spec)
+	case *corev1.Node:
+		gaps = gapsIn(&object.Spec)
+	case *policyv1.PodDisruptionBudget:
+		if f.selectsNothing(object) {
+			gaps = []gap{{assumption: selectsNothing}}
 		}
 	case *unstructured.Unstructured:
-		if tracked, _, _ := unstructured.NestedBool(object.Object, "spec", "storageCapacity"); tracked && kube.KindOf(object) == csiDrivers {
-			return "storage capacity is not simulated: a new volume is assumed to fit anywhere"
+		if kube.KindOf(object) == csiDrivers {
+			driver, _ := convert.From[storagev1.CSIDriver](object) // the server decoded it as one
+			gaps = gapsIn(&driver.Spec)
 		}
+		f.lookAtCustom(object)
 	}
-	return ""
+	if template := kube.TemplateOf(object); template != nil && !f.past(object) {
+		gaps = slices.Concat(gaps, f.specGaps(object.GetNamespace(), &template.Spec), f.selectorGaps(object, &template.Spec))
+	}
+	if len(gaps) > 0 {
+		f.add(f.subjectOf(object), gaps...)
+	}
 }
 
-// tiedToNode reports whether a volume's affinity is to something other than a zone.
-func tiedToNode(volume *corev1.PersistentVolume) bool {
-	affinity := volume.Spec.NodeAffinity
-	return affinity != nil && affinity.Required != nil && slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-		return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(match corev1.NodeSelectorRequirement) bool {
-			return match.Key != corev1.LabelTopologyZone
+const selectsNothing = "it selects no pod, so it protects nothing: check its selector and its namespace"
+
+func (f *Finder) selectsNothing(budget *policyv1.PodDisruptionBudget) bool {
+	if len(kube.Pods.Select(f.View, budget.Namespace, budget.Spec.Selector)) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(invariants.WorkloadKinds, invariants.PodMakingKinds), func(kind schema.GroupKind) bool {
+		return slices.ContainsFunc(f.View.List(kind, budget.Namespace), func(workload kube.Object) bool {
+			return kube.TemplateOf(workload) != nil && kube.Matches(budget.Spec.Selector, kube.TemplateOf(workload).Labels)
 		})
 	})
 }
 
-// podSpecOf returns the pod spec of a topmost workload or of a pod that has none.
-func podSpecOf(object kube.Object) (subject string, spec *corev1.PodSpec) {
-	if pod, ok := object.(*corev1.Pod); ok && !kube.PodFinished(pod) && !kube.MirrorPod(pod) {
-		if owner := standin.UnknownOwner(pod); owner != nil {
-			return owner.Kind + "/" + pod.Namespace + "/" + owner.Name, &pod.Spec
-		} else if len(pod.OwnerReferences) == 0 {
-			return kube.KeyOf(pod).String(), &pod.Spec
-		}
-	}
+var csiDrivers = schema.GroupKind{Group: storagev1.GroupName, Kind: "CSIDriver"}
+
+// past reports whether an object is a revision that makes no more pods, or one that its Deployment stands for.
+func (f *Finder) past(object kube.Object) bool {
+	set, ok := object.(*appsv1.ReplicaSet)
 	owner := metav1.GetControllerOfNoCopy(object)
-	if template := kube.TemplateOf(object); template != nil && (owner == nil || owner.Kind != kube.Deployments.Kind) {
-		return kube.KeyOf(object).String(), &template.Spec
-	}
-	return "", nil
+	return ok && (ptr.Deref(set.Spec.Replicas, 1) == 0 || owner != nil && owner.Kind == kube.Deployments.Kind)
 }
 
-func podAssumptions(object kube.Object, spec *corev1.PodSpec) []string {
-	var assumptions []string
-	assume := func(applies bool, assumption string) {
-		if applies {
-			assumptions = append(assumptions, assumption)
-		}
+// subjectOf names the topmost workload of an object.
+func (f *Finder) subjectOf(object kube.Object) string {
+	key, owner := kube.KeyOf(object), metav1.GetControllerOfNoCopy(object)
+	switch pod, isPod := object.(*corev1.Pod); {
+	case isPod:
+		owner = cmp.Or(owner, standin.UnknownOwner(pod))
+	case key.Kind != kube.ReplicaSets.Kind && key.Kind != kube.Jobs.Kind:
+		owner = nil
 	}
-	switch object := object.(type) {
-	case *corev1.Pod:
-		assume(standin.Guard(object), "a guard pod is assumed to come back once its node is uncordoned")
-		assume(standin.UnknownOwner(object) != nil, "its controller is not run: each of its pods is assumed to come back once its node is uncordoned")
-	case *appsv1.ReplicaSet:
-		assume(metav1.GetControllerOfNoCopy(object) != nil, "its controller is not run: it is assumed to keep its replicas and template")
-	case *appsv1.StatefulSet:
-		rolling := object.Spec.UpdateStrategy.RollingUpdate
-		assume(rolling != nil && rolling.MaxUnavailable != nil && rolling.MaxUnavailable.String() != "1", "maxUnavailable is not simulated: it rolls one pod at a time")
-	case *batchv1.Job:
-		assume(object.Spec.PodFailurePolicy != nil || object.Spec.SuccessPolicy != nil, "its failure and success policies are not simulated: only backoffLimit counts")
-		assume(object.Spec.CompletionMode != nil && *object.Spec.CompletionMode == batchv1.IndexedCompletion,
-			"completion indexes are not simulated: any pod's success counts, and so does any pod's failure")
+	if owner == nil {
+		return key.String()
 	}
-	assume(spec.ActiveDeadlineSeconds != nil, "a pod's activeDeadlineSeconds is not simulated: its pods run on")
-	assume(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "its scheduler is not simulated: the default one places its pods")
-	assume(len(spec.ResourceClaims) > 0, "dynamic resource claims are not simulated: every node is assumed to satisfy them")
-	assume(len(spec.SchedulingGates) > 0, "what lifts its scheduling gates is not run: its new pods are assumed to wait for ever")
-	assume(slowToStop(spec), "preStop hooks are not run: its pods are assumed to stop after the podStop timing, not their long grace period")
-	assume(len(spec.ReadinessGates) > 0, "readiness gates are not simulated: they are assumed to pass")
-	assume(slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.Ephemeral != nil }),
-		"ephemeral volumes are not simulated: every node is assumed to provide them")
-	return assumptions
-}
-
-// slowToStop reports whether a hook could hold a pod, and so a drain, for much longer than a simulated pod takes.
-func slowToStop(spec *corev1.PodSpec) bool {
-	const longGraceSeconds = 300
-	return ptr.Deref(spec.TerminationGracePeriodSeconds, 0) > longGraceSeconds &&
-		slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return c.Lifecycle != nil && c.Lifecycle.PreStop != nil })
+	key.Kind, key.Name = owner.Kind, owner.Name
+	parent := f.View.Get(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), key.Namespace, key.Name)
+	if parent == nil || owner.Kind == object.GetObjectKind().GroupVersionKind().Kind {
+		return key.String()
+	}
+	return f.subjectOf(parent)
 }

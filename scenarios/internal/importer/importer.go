@@ -3,6 +3,7 @@
 package importer
 
 import (
+"github.com/upsim/upsim/internal/kinds"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -30,7 +31,10 @@ func Import(c *cluster.Cluster, in *input.Input, warn invariants.Warn) (map[type
 	}
 	for _, object := range in.Snapshot.Objects {
 		// Other runs share the object. The server never writes to what it is sent.
-		if _, err := admin.Send(c, kube.Restore, object, ""); err != nil {
+		_, err := admin.Send(c, kube.Restore, object, "")
+		if kind := kube.KindOf(object); apierrors.IsNotFound(err) && kinds.Find(kind) != nil && !kinds.Find(kind).Is(kinds.Typed) {
+			warn(invariants.NotModelled, kube.KeyOf(object).String(), "is left out, since upsim does not serve its API version")
+		} else if err != nil {
 			return nil, fmt.Errorf("%s cannot be imported: %w", kube.KeyOf(object), err)
 		}
 	}

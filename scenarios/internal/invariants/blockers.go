@@ -23,7 +23,7 @@ type Blocker struct {
 func (mon *Monitor) Blockers() (found []Blocker) {
 	for _, node := range kube.Nodes.List(mon.View, "") {
 		state := mon.Nodes.byName[node.Name]
-		if state == nil || !node.Spec.Unschedulable {
+		if state == nil || !Vacating(node) || mon.Abandoned != nil && mon.Abandoned(node.Name) {
 			continue
 		}
 		granted, latest := map[*Workload]int{}, []Eviction{}

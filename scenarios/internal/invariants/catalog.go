@@ -14,26 +14,38 @@ const (
 	Quiescent          = "quiescent"
 	HonestStatus       = "honest-status"
 	NoCrash            = "no-crash"
+	KeepsData = "keeps-data"
+	KeepsReferences = "keeps-references"
+	VersionSkew = "version-skew"
+	Permitted = "permitted"
 )
 
 // Invariant describes one that is built in.
-type Invariant struct{ Name, Summary string }
+type Invariant struct {
+	Name, Summary string
+	// Optional is set if only some kinds of run have it.
+	Optional bool
+}
 
 // Catalog lists the built-in invariants, in the order of their findings.
 func Catalog() []Invariant {
 	return []Invariant{
-		{UniquePortNames, "No pod or pod template has two ports of one name."},
-		{ServiceTargets, "Each Service port reaches what a fresh install would give it, and none loses its pods."},
-		{Available, "A workload with two or more replicas always has one ready."},
-		{Recovers, "Each workload that was whole at the start is whole at the end."},
-		{BudgetRespected, "No eviction, preemption or planned reboot takes a workload below its disruption budget."},
-		{BlockedNeverStarts, "An update that must be refused is not accepted, and nothing of it is written."},
-		{Ordered, "No manifest is written before those of earlier run levels are done."},
-		{UpdateFinishes, "An update that nothing forbids is accepted and completes, once faults have healed."},
-		{Converges, "The release's objects end as a fresh install would make them."},
-		{Quiescent, "Once settled, nothing changes and no write is repeated to no effect."},
-		{HonestStatus, "Status reports completion only when true, a wait as a wait, and a failure with its cause."},
-		{NoCrash, "No component panics, or spins without time passing."},
+		{Name: UniquePortNames, Summary: "No pod or pod template has two ports of one name."},
+		{Name: ServiceTargets, Summary: "Each Service port reaches what a fresh install would give it, and none loses its pods."},
+		{Name: Available, Summary: "A workload with two or more replicas always has one ready."},
+		{Name: Recovers, Summary: "Each workload that was whole at the start is whole at the end."},
+		{Name: BudgetRespected, Summary: "No eviction, preemption or planned reboot takes a workload below its disruption budget."},
+		{Name: BlockedNeverStarts, Summary: "An update that must be refused is not accepted, and nothing of it is written."},
+		{Name: Ordered, Summary: "No manifest is written before those of earlier run levels are done."},
+		{Name: UpdateFinishes, Summary: "An update that nothing forbids is accepted and completes, once faults have healed."},
+		{Name: Converges, Summary: "The release's objects end as a fresh install would make them."},
+		{Name: Quiescent, Summary: "Once settled, nothing changes and no write is repeated to no effect."},
+		{Name: HonestStatus, Summary: "Status reports completion only when true, a wait as a wait, and a failure with its cause."},
+		{Name: NoCrash, Summary: "No component panics, or spins without time passing."},
+		{Name: KeepsData, Optional: true, Summary: "Helm or kubectl deletes no claim, and no definition, together with its data."},
+		{Name: KeepsReferences, Optional: true, Summary: "No pod names a Secret, ConfigMap, key or account that Helm or kubectl removed."},
+		{Name: VersionSkew, Optional: true, Summary: "A new Kubernetes version keeps the skew rules, and removes no API that is still used."},
+		{Name: Permitted, Optional: true, Summary: "RBAC does not keep refusing a guest that runs as a ServiceAccount."},
 	}
 }
 
@@ -48,9 +60,14 @@ const (
 	Drift       = "drift"
 	LostPod     = "lost-pod"
 	PausedPool  = "paused-pool"
+	ForcedDrain = "forced-drain"
+	LostData = "lost-data"
+	Traffic = "traffic"
+	InvalidObject = "invalid-object"
+	Guest = "guest"
 )
 
 // WarningKinds lists them.
 func WarningKinds() []string {
-	return []string{NotChecked, NotModelled, Assumed, BadInput, APIOutage, Drift, LostPod, PausedPool}
+	return []string{NotChecked, NotModelled, Assumed, BadInput, APIOutage, Drift, LostPod, PausedPool, ForcedDrain, LostData, Traffic, InvalidObject, Guest}
 }

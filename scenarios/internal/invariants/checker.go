@@ -41,6 +41,10 @@ func (c *Checker) Open(f Finding) *Entry {
 	if f.Since == nil {
 		f.Since = new(c.Now())
 	}
+	// An operator would undo the edit, or lose what the object protects.
+	if slices.ContainsFunc(f.Edits, c.owned) {
+		f.Edits, f.Advice = nil, Joined(" ", f.Advice, "An operator owns that object: make the change through the operator's own resource.")
+	}
 	return c.findings.open(f, c.rank)
 }
 
@@ -49,4 +53,12 @@ func (c *Checker) Close(found *Entry) { found.close(c.Now()) }
 // Found reports whether the invariant has reported anything under its own name.
 func (c *Checker) Found() bool {
 	return slices.ContainsFunc(c.findings.entries, func(e *Entry) bool { return e.Kind == c.name })
+}
+
+// owned reports whether an edit is to what an operator made. A ClusterVersion marks all that it applies.
+func (c *Checker) owned(edit invariant.Edit) bool {
+	object := c.Get(sim.Key{Group: edit.Group, Kind: edit.Kind, Namespace: edit.Namespace, Name: edit.Name})
+	return object != nil && slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+		return strings.Contains(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).Group, ".") && owner.Kind != "ClusterVersion"
+	})
 }

@@ -88,6 +88,16 @@ func describeDifference(key sim.Key, d fieldpath.Difference) string {
 	return d.Path + " has another value"
 }
 
+// ChangedFields is [DifferingFields] without those that the write leaves to the server.
+func ChangedFields(stored, sent kube.Object) (paths []string) {
+	for _, d := range fieldpath.Diff(Essence(stored), Essence(sent)) {
+		if d.New != "" && d.New != "0" {
+			paths = append(paths, d.Path)
+		}
+	}
+	return paths
+}
+
 // DifferingFields names the fields in which a write differed from the stored object.
 func DifferingFields(stored, sent kube.Object) []string {
 	return slices.DeleteFunc(fieldpath.Paths(stored, sent), IsBookkeeping)
@@ -113,7 +123,7 @@ func Under(path string, fields ...string) bool {
 func WithDifferences(f Finding, key sim.Key, differences []fieldpath.Difference) Finding {
 	var words []string
 	for _, d := range differences {
-		words, f.fields = append(words, describeDifference(key, d)), append(f.fields, d.Path)
+		words, f.Fields = append(words, describeDifference(key, d)), append(f.Fields, d.Path)
 	}
 	f.Message = "differs from a fresh install: " + Listed(words)
 	return f

@@ -45,18 +45,3 @@ func (mon *Monitor) Disturbed(since time.Duration, trait faults.Trait) bool {
 	})
 }
 
-// Excused makes a warning of a finding about the end of a run if a fault is still in force.
-func (mon *Monitor) Excused(f Finding) Finding {
-	inForce := mon.faultsInForce()
-	if len(inForce) == 0 || f.Warning {
-		return f
-	}
-	var types []string
-	for _, id := range inForce {
-		types = With(types, mon.Event(id).Key.Name)
-	}
-	f.Warning = true
-	f.Message += "; not a violation, since a fault is still in force: " + Listed(types)
-	f.Causes = slices.Concat(f.Causes, inForce)
-	return f
-}

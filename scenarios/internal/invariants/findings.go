@@ -24,8 +24,10 @@ type Finding struct {
 	Message, Advice, Node string
 	Causes                []sim.EventID
 	Edits                 []invariant.Edit
-	fields                []string
+	Fields                []string
 	Outage                *invariant.Outage
+	// Unexplained is set on a hang for which the cluster shows no cause.
+	Unexplained bool
 	// Weight picks which of several repeats is told: the heaviest, or else the first.
 	Weight time.Duration
 }
@@ -105,7 +107,7 @@ func (b *findings) render(trace *sim.Trace) (violations, warnings []invariant.Fi
 func (e *Entry) render(trace *sim.Trace) invariant.Finding {
 	f := invariant.Finding{
 		Invariant: e.Kind, Subject: e.Subject, From: duration.Seconds(*e.Since), To: duration.Seconds(e.until),
-		Message: scrubbed(e.Message), Node: e.Node, Advice: e.Advice, Events: merged(e.Causes), Fields: e.fields, Outage: e.Outage,
+		Message: scrubbed(e.Message), Node: e.Node, Advice: e.Advice, Events: merged(e.Causes), Fields: e.Fields, Outage: e.Outage,
 	}
 	if e.count > 1 && e.Weight > 0 {
 		f.Message += fmt.Sprintf(" (the longest of %d times)", e.count)

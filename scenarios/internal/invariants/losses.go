@@ -27,6 +27,8 @@ const (
 	Unready Manner = iota
 	Evicted
 	DrainDeleted
+	// Forced is a delete by a tool whose drain has run out of time.
+	Forced
 	Preempted
 	Rebooted
 	NodeLost
@@ -56,6 +58,8 @@ func (n *nodeLog) classify(old, pod *corev1.Pod, id sim.EventID) Loss {
 		l.How, l.behind = Evicted, state.Cordon
 	case removed && wasPreempted(old):
 		l.How = Preempted
+	case removed && event.Cause != 0 && n.Event(event.Cause).Verb == verbs.DrainForced:
+		l.How, l.behind = Forced, event.Cause
 	case removed && n.drains(state, event):
 		l.How, l.behind = DrainDeleted, state.Cordon
 	case state.Down != 0 && state.Planned:
@@ -110,6 +114,7 @@ func TellLosses(losses []Loss) string {
 			Unready:      pods + " stopped being ready",
 			Evicted:      "the drain" + nodes + " evicted " + pods,
 			DrainDeleted: "the drain" + nodes + " deleted " + pods + " without an eviction",
+			Forced: "the drain" + nodes + " ran out of time and deleted " + pods,
 			Preempted:    "the scheduler preempted " + pods + " on " + Listed(LostNodes(alike)),
 			Rebooted:     "the reboot" + nodes + " took down " + pods,
 			NodeLost:     "the failure" + nodes + " took down " + pods,

@@ -31,8 +31,10 @@ type Input struct {
 	Observe func(func(kube.Exchange))
 	// Floors promises how many ready pods a workload always has. The name * stands for all others.
 	Floors map[string]int
-	// Faults returns the events with which the faults in force started.
-	Faults func() []sim.EventID
+	// Faults returns those in force.
+	Faults func() []faults.Active
+	// OperatorAdvice, if set, says what to do about a pod whose budget an operator keeps.
+	OperatorAdvice func(*corev1.Pod) string
 }
 
 // Report is what the invariants found.
@@ -49,6 +51,8 @@ type Monitor struct {
 	// Updater and NodeStrategy are set by whoever starts their checks.
 	Updater      Updater
 	NodeStrategy NodeStrategy
+	// Abandoned, if set, reports whether the tool that drained a node has given up, and said why.
+	Abandoned func(node string) bool
 
 	checkers []*Checker
 	findings findings
@@ -56,6 +60,9 @@ type Monitor struct {
 	Workloads *Workloads
 	Nodes     *nodeLog
 	faultLog  faultLog
+	// struck is when an injected fault last failed a request about each subject.
+	struck     map[string]time.Duration
+	lastStruck time.Duration
 	// figures are those of the workloads when the run ended.
 	figures []invariant.Workload
 
@@ -78,7 +85,7 @@ type Moment struct {
 
 // Start begins to judge. What is wrong with the cluster now is not the update's doing.
 func Start(in Input) *Monitor {
-	mon := &Monitor{Input: in}
+	mon := &Monitor{Input: in, struck: map[string]time.Duration{}}
 	mon.Began = mon.Moment()
 	mon.Nodes = newNodeLog(mon)
 	mon.Workloads = newWorkloads(mon)
@@ -86,12 +93,15 @@ func Start(in Input) *Monitor {
 		if mon.ended {
 			return
 		}
+		mon.noteStruck(exchange)
 		for _, handle := range mon.onRequest {
 			handle(exchange)
 		}
 	})
 	for _, builtIn := range Catalog() {
-		mon.Checker(builtIn.Name)
+		if !builtIn.Optional {
+			mon.Checker(builtIn.Name)
+		}
 	}
 	return mon
 }
@@ -173,13 +183,6 @@ func (mon *Monitor) SinceLatest(ids []sim.EventID) *time.Duration {
 	return new(mon.Event(slices.Max(ids)).At)
 }
 
-// faultsInForce returns the events with which they started.
-func (mon *Monitor) faultsInForce() []sim.EventID {
-	if mon.Faults == nil {
-		return nil
-	}
-	return mon.Faults()
-}
 
 func KindOf(key sim.Key) schema.GroupKind { return schema.GroupKind{Group: key.Group, Kind: key.Kind} }
 

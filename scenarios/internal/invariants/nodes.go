@@ -18,6 +18,8 @@ type nodeLog struct {
 	// controlPlane counts the ready control-plane nodes, and headless is when it lost the last.
 	controlPlane int
 	headless     Interval
+	// read is how far the trace has been read for shutdowns.
+	read sim.EventID
 }
 
 type nodeState struct {
@@ -25,7 +27,9 @@ type nodeState struct {
 	// ready. They are zero if it is neither, or was so before the update.
 	Cordon, Down sim.EventID
 	// Planned is set if the node went down by shutting down.
-	Planned bool
+	Planned, stopping bool
+	// Refused is the updater's last write to the node, if that was refused.
+	Refused sim.EventID
 	// Evictions has the drain's last attempt on each pod, since the cordon.
 	Evictions []*Eviction
 	byPod     map[types.UID]*Eviction
@@ -36,6 +40,8 @@ type Eviction struct {
 	Pod         *corev1.Pod
 	First, Last sim.EventID
 	Attempts    int
+	// Budgeted is set if the last answer was that of the pod's budgets.
+	Budgeted bool
 }
 
 func newNodeLog(mon *Monitor) *nodeLog {
@@ -72,7 +78,7 @@ func (n *nodeLog) changed(change kube.Change) {
 		}
 		return
 	}
-	if cordoned := node.Spec.Unschedulable; cordoned != (old != nil && old.Spec.Unschedulable) {
+	if cordoned := Vacating(node); cordoned != (old != nil && Vacating(old)) {
 		state.Cordon, state.Evictions, state.byPod = 0, nil, nil
 		if cordoned {
 			state.Cordon = change.Event
@@ -82,10 +88,22 @@ func (n *nodeLog) changed(change kube.Change) {
 		state.Down, state.Planned = 0, false
 	} else if old == nil || kube.NodeReady(old) {
 		state.Down = change.Event
-		state.Planned = slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && strings.Contains(c.Message, "node is shutting down")
-		})
+		state.Planned = n.shuttingDown(node.Name)
 	}
+}
+
+// shuttingDown reports whether a machine was told to stop, and has not booted since.
+func (n *nodeLog) shuttingDown(name string) bool {
+	for last := n.Moment().Event; n.read < last; {
+		n.read++
+		switch event := n.Event(n.read); event.Verb {
+		case verbs.Rebooting, verbs.Removing:
+			n.State(event.Key.Name).stopping = true
+		case verbs.Booted:
+			n.State(event.Key.Name).stopping = false
+		}
+	}
+	return n.State(name).stopping
 }
 
 // readyControlPlane is 1 for a ready node of the control plane, and else 0.
@@ -102,6 +120,11 @@ func readyControlPlane(node *corev1.Node) int {
 }
 
 func (n *nodeLog) requested(exchange kube.Exchange) {
+	if exchange.Kind == kube.Nodes.GroupKind && n.ByUpdater(exchange.Event) {
+		if n.State(exchange.Name).Refused = 0; Refused(exchange.Event) {
+			n.State(exchange.Name).Refused = exchange.Event.ID
+		}
+	}
 	if exchange.Verb != kube.Evict && exchange.Verb != kube.Delete {
 		return
 	}
@@ -123,14 +146,13 @@ func (n *nodeLog) requested(exchange kube.Exchange) {
 	}
 	e.Attempts++
 	// A passing outage must not hide the answer that the server keeps giving.
-	if e.Last == 0 || exchange.Event.Code < 400 || AboutBudget(exchange.Event) || !AboutBudget(n.Event(e.Last)) {
-		e.Last = exchange.Event.ID
+	budgeted := apierrors.HasStatusCause(exchange.Err, policyv1.DisruptionBudgetCause) ||
+		exchange.Event.Code == http.StatusInternalServerError && !exchange.Injected && len(kube.Budgets.Selecting(n.View, pod.Namespace, pod.Labels)) > 1
+	if exchange.Event.Code < 400 || budgeted || !e.Budgeted {
+		e.Last, e.Budgeted = exchange.Event.ID, budgeted
 	}
 }
 
-func AboutBudget(event sim.Event) bool {
-	return event.Code >= 400 && (strings.Contains(event.Note, "disruption budget") || strings.Contains(event.Note, "PodDisruptionBudget"))
-}
 
 // drains reports whether a request came from the client that cordoned the node.
 func (n *nodeLog) drains(state *nodeState, request sim.Event) bool {
@@ -147,3 +169,6 @@ func (n *nodeLog) Lingers(pod *corev1.Pod) string {
 	}
 	return "is still terminating, within its grace period"
 }
+
+// Vacating reports whether a node is being drained. Karpenter taints it in place of a cordon.
+func Vacating(node *corev1.Node) bool { return node.Spec.Unschedulable || karpenter.Leaving(node) }

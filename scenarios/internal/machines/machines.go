@@ -35,6 +35,16 @@ type Machines struct {
 	warn    invariants.Warn
 	// OnBoot, if set, is called when a machine has come up.
 	OnBoot func(node string)
+	// ByHand has what a person set on each node of a dump.
+	ByHand map[string]HandSet
+
+	orders []*order
+	holds  []*hold
+	// made counts the machines that were ordered, and fresh names those that have yet to boot once.
+	made  int
+	fresh map[string]bool
+	// toldOf has the hand-set labels and taints that were warned of.
+	toldOf map[string]bool
 
 	// successors has the replacement of each node that was given one.
 	successors map[string]string
@@ -50,6 +60,7 @@ type Machines struct {
 // New returns the machines of a cluster whose scenario has these pools.
 func New(kernel *sim.Kernel, c *cluster.Cluster, pools []format.Pool, warn invariants.Warn) *Machines {
 	return &Machines{
+		ByHand: map[string]HandSet{}, fresh: map[string]bool{}, toldOf: map[string]bool{},
 		kernel: kernel, cluster: c, view: c.View(), pools: pools, warn: warn,
 		successors: map[string]string{}, replaced: map[string]int{}, drained: map[string]bool{}, rebooted: map[string]bool{},
 	}
@@ -94,7 +105,10 @@ func (m *Machines) OnEvent(event sim.Event) {
 	case verbs.Drained:
 		m.drained[event.Key.Name] = true
 	case verbs.Booted:
-		m.rebooted[event.Key.Name] = true
+		if !m.fresh[event.Key.Name] {
+			m.rebooted[event.Key.Name] = true
+		}
+		delete(m.fresh, event.Key.Name)
 		if event.Key.Name == m.outageNode {
 			if m.endOutage != nil {
 				m.endOutage()
@@ -107,38 +121,12 @@ func (m *Machines) OnEvent(event sim.Event) {
 	}
 }
 
-// Surge adds the node that will replace another, and returns its name.
-// It gives the same answer when it is asked again after a restart.
-func (m *Machines) Surge(name string) string {
-	old := kube.Nodes.Get(m.view, "", name)
-	if successor := m.successors[name]; successor != "" || old == nil {
-		return successor
-	}
-	node := &corev1.Node{
-		TypeMeta:   old.TypeMeta,
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%.50s-r%d", strings.TrimRight(name, ".-"), len(m.successors)+1), Labels: maps.Clone(old.Labels)},
-		Status:     corev1.NodeStatus{Capacity: old.Status.Capacity, Allocatable: old.Status.Allocatable},
-	}
-	metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, node.Name)
-	for _, taint := range old.Spec.Taints {
-		if !strings.HasPrefix(taint.Key, "node.kubernetes.io/") && taint.Key != "UpdateInProgress" {
-			node.Spec.Taints = append(node.Spec.Taints, taint)
-		}
-	}
-	for _, pool := range m.pools {
-		if _, member := old.Labels[RolePrefix+pool.Name]; member && len(pool.ReplacementZones) > 0 {
-			node.Labels[corev1.LabelTopologyZone] = pool.ReplacementZones[m.replaced[pool.Name]%len(pool.ReplacementZones)]
-			m.replaced[pool.Name]++
-		}
-	}
-	m.successors[name] = node.Name
-	m.cluster.JoinNode(node)
-	return node.Name
-}
 
 // Remove shuts a node down for good.
 func (m *Machines) Remove(name string) {
-	if !slices.Contains(m.removed, name) {
+	if slices.ContainsFunc(m.Coming(), func(node *corev1.Node) bool { return node.Name == name }) {
+		m.orders = slices.DeleteFunc(m.orders, func(o *order) bool { return o.node.Name == name })
+	} else if !slices.Contains(m.removed, name) {
 		m.removed = append(m.removed, name)
 	}
 	m.cluster.RemoveNode(name)

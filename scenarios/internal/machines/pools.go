@@ -68,7 +68,7 @@ func newNode(p format.Pool, index int) *corev1.Node {
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kube.Nodes.Kind},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
 			corev1.LabelHostname: name, corev1.LabelTopologyZone: zones[index%len(zones)],
-			corev1.LabelOSStable: "linux", "beta.kubernetes.io/os": "linux", RolePrefix + p.Name: "",
+			corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64", "beta.kubernetes.io/os": "linux", RolePrefix + p.Name: "",
 		}},
 		Spec:   corev1.NodeSpec{Taints: slices.Clone(p.Taints)},
 		Status: corev1.NodeStatus{Capacity: room, Allocatable: room},

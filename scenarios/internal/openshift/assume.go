@@ -25,7 +25,7 @@ type Assumed struct {
 // DefineOwnKinds makes the cluster serve the kinds that drive an update.
 func DefineOwnKinds(cluster admin.Cluster) error {
 	for _, kind := range []schema.GroupVersionKind{api.ClusterVersionKind, api.ClusterOperatorKind, api.MachineConfigPoolKind} {
-		if err := define(cluster, openDefinition{kind: kind.GroupKind(), versions: []string{kind.Version}}); err != nil {
+		if err := admin.Define(cluster, admin.OpenDefinition{Kind: kind.GroupKind(), Versions: []string{kind.Version}}); err != nil {
 			return err
 		}
 	}
@@ -40,7 +40,7 @@ func DefineOwnKinds(cluster admin.Cluster) error {
 // defining it, as the release that made the cluster will have defined it too.
 func Assume(cluster admin.Cluster, releases []*payload.Release, partial ...schema.GroupKind) (Assumed, error) {
 	var assumed Assumed
-	var missing []openDefinition
+	var missing []admin.OpenDefinition
 	namespaces, kinds := map[string]bool{"": true}, map[schema.GroupKind]bool{}
 	for _, definition := range cluster.View().List(kube.CRDs, "") {
 		kinds[admin.DefinedKind(definition.(*unstructured.Unstructured))] = true
@@ -75,73 +75,36 @@ func Assume(cluster admin.Cluster, releases []*payload.Release, partial ...schem
 		}
 	}
 	for _, definition := range missing {
-		definition.followLater(releases)
-		if err := define(cluster, definition); err != nil {
-			return assumed, fmt.Errorf("cannot assume the kind %s: %w", definition.kind, err)
+		followLater(&definition, releases)
+		if err := admin.Define(cluster, definition); err != nil {
+			return assumed, fmt.Errorf("cannot assume the kind %s: %w", definition.Kind, err)
 		}
-		assumed.Kinds = append(assumed.Kinds, definition.kind.String())
+		assumed.Kinds = append(assumed.Kinds, definition.Kind.String())
 	}
 	return assumed, nil
 }
 
-// openDefinition is a custom resource definition that accepts any content.
-type openDefinition struct {
-	kind       schema.GroupKind
-	versions   []string
-	plural     string
-	namespaced bool
-}
-
-func withUse(definitions []openDefinition, kind schema.GroupVersionKind, namespaced bool) []openDefinition {
-	at := slices.IndexFunc(definitions, func(definition openDefinition) bool { return definition.kind == kind.GroupKind() })
+func withUse(definitions []admin.OpenDefinition, kind schema.GroupVersionKind, namespaced bool) []admin.OpenDefinition {
+	at := slices.IndexFunc(definitions, func(definition admin.OpenDefinition) bool { return definition.Kind == kind.GroupKind() })
 	if at < 0 {
-		return append(definitions, openDefinition{kind: kind.GroupKind(), versions: []string{kind.Version}, namespaced: namespaced})
+		return append(definitions, admin.OpenDefinition{Kind: kind.GroupKind(), Versions: []string{kind.Version}, Namespaced: namespaced})
 	}
-	if !slices.Contains(definitions[at].versions, kind.Version) {
-		definitions[at].versions = append(definitions[at].versions, kind.Version)
+	if !slices.Contains(definitions[at].Versions, kind.Version) {
+		definitions[at].Versions = append(definitions[at].Versions, kind.Version)
 	}
 	return definitions
 }
 
 // followLater takes the name and scope from a release that does define the
 // kind, since that definition could change neither.
-func (d *openDefinition) followLater(releases []*payload.Release) {
+func followLater(d *admin.OpenDefinition, releases []*payload.Release) {
 	for _, release := range releases {
 		for _, each := range release.Manifests {
-			if each.Key.Kind == kube.CRDs.Kind && admin.DefinedKind(each.Object) == d.kind {
-				d.plural, d.namespaced = admin.Text(each.Object, "spec", "names", "plural"), admin.Text(each.Object, "spec", "scope") != "Cluster"
+			if each.Key.Kind == kube.CRDs.Kind && admin.DefinedKind(each.Object) == d.Kind {
+				d.Plural, d.Namespaced = admin.Text(each.Object, "spec", "names", "plural"), admin.Text(each.Object, "spec", "scope") != "Cluster"
 			}
 		}
 	}
-}
-
-func define(cluster admin.Cluster, d openDefinition) error {
-	guess, _ := meta.UnsafeGuessKindToResource(d.kind.WithVersion(d.versions[0]))
-	plural := cmp.Or(d.plural, guess.Resource)
-	name := plural + "." + d.kind.Group
-	if cluster.View().Get(kube.CRDs, "", name) != nil {
-		return nil
-	}
-	scope := "Cluster"
-	if d.namespaced {
-		scope = "Namespaced"
-	}
-	var versions []any
-	for i, version := range d.versions {
-		versions = append(versions, fields{
-			"name": version, "served": true, "storage": i == 0, "subresources": fields{"status": fields{}},
-			"schema": fields{"openAPIV3Schema": fields{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-		})
-	}
-	definition := &unstructured.Unstructured{Object: fields{
-		"apiVersion": kube.CRDs.Group + "/v1", "kind": kube.CRDs.Kind, "metadata": fields{"name": name},
-		"spec": fields{"group": d.kind.Group, "scope": scope, "names": fields{"kind": d.kind.Kind, "plural": plural}, "versions": versions},
-	}}
-	if strings.HasSuffix(name, ".k8s.io") || strings.HasSuffix(name, ".kubernetes.io") {
-		definition.SetAnnotations(map[string]string{"api-approved.kubernetes.io": "unapproved, assumed to exist"})
-	}
-	_, err := admin.Send(cluster, kube.Create, definition, "assumed to exist")
-	return err
 }
 
 func annotation(of *payload.Manifest, name string) string {

@@ -21,16 +21,13 @@ import (
 // poolLabel is put on a node that no pool of the input selects.
 const poolLabel = "upsim/pool"
 
-// groupLabels name a node's group on the usual clouds and installers.
-var groupLabels = []string{
-	"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool",
-	"agentpool", "karpenter.sh/nodepool", "kops.k8s.io/instancegroup", "doks.digitalocean.com/node-pool", "hypershift.openshift.io/nodePool",
-}
 
 // PoolOptions apply to every pool but the control plane's.
 type PoolOptions struct {
 	MaxUnavailable    *intstr.IntOrString
 	ControlPlaneFirst bool
+	// Leaves, if set, picks the nodes that something else updates.
+	Leaves func(*corev1.Node) bool
 }
 
 // FormPools creates the wanted pools beside those that the cluster has, and
@@ -45,7 +42,7 @@ func FormPools(cluster admin.Cluster, wanted []api.MachineConfigPool, options Po
 		pools = append(pools, *pool)
 	}
 	existing := len(pools)
-	pools, err := withLeftovers(cluster, append(pools, wanted...))
+	pools, err := withLeftovers(cluster, append(pools, wanted...), options.Leaves)
 	if err != nil {
 		return err
 	}
@@ -70,13 +67,13 @@ func FormPools(cluster admin.Cluster, wanted []api.MachineConfigPool, options Po
 	return nil
 }
 
-func withLeftovers(cluster admin.Cluster, pools []api.MachineConfigPool) ([]api.MachineConfigPool, error) {
+func withLeftovers(cluster admin.Cluster, pools []api.MachineConfigPool, leaves func(*corev1.Node) bool) ([]api.MachineConfigPool, error) {
 	given := slices.Clone(pools)
 	named := func(name string) func(api.MachineConfigPool) bool {
 		return func(pool api.MachineConfigPool) bool { return pool.Name == name }
 	}
 	for _, node := range kube.Nodes.List(cluster.View(), "") {
-		if slices.ContainsFunc(given, func(pool api.MachineConfigPool) bool { return selects(pool.Spec.NodeSelector, node) }) {
+		if leaves != nil && leaves(node) || slices.ContainsFunc(given, func(pool api.MachineConfigPool) bool { return selects(pool.Spec.NodeSelector, node) }) {
 			continue
 		}
 		name := groupOf(node)
@@ -94,8 +91,11 @@ func withLeftovers(cluster admin.Cluster, pools []api.MachineConfigPool) ([]api.
 		}
 		labelled := node.DeepCopy()
 		metav1.SetMetaDataLabel(&labelled.ObjectMeta, poolLabel, name)
-		if _, err := admin.Send(cluster, kube.Update, labelled, "put in the pool "+name); err != nil {
-			return nil, err
+		if _, refused := admin.Send(cluster, kube.Update, labelled, "put in the pool "+name); refused != nil {
+			// The label is upsim's own, so a webhook that refuses it must first meet the update.
+			if _, err := admin.Send(cluster, kube.Restore, labelled, "put in the pool "+name); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return pools, nil
@@ -111,17 +111,8 @@ func groupOf(node *corev1.Node) string {
 	if machines.ControlPlane(node) {
 		return api.MasterPool
 	}
-	var names []string
-	for _, label := range groupLabels {
-		names = append(names, node.Labels[label])
-	}
-	for _, label := range slices.Sorted(maps.Keys(node.Labels)) {
-		if role, isRole := strings.CutPrefix(label, machines.RolePrefix); isRole && role != api.WorkerPool && role != "node" {
-			names = append(names, role)
-		}
-	}
-	for _, name := range names {
-		name = strings.ToLower(strings.NewReplacer("_", "-", ".", "-").Replace(name))
+	for _, name := range machines.GroupNames(node) {
+		name = machines.DNSName(name)
 		if name != api.MasterPool && len(validation.IsDNS1123Label(name)) == 0 {
 			return name
 		}

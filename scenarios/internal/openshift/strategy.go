@@ -27,7 +27,11 @@ const PoolsActor = "node-pools"
 // configurations, and tells how far they are.
 type Pools struct {
 	*update.Env
+	// Leaves, if set, picks the nodes that another strategy updates.
+	Leaves     func(*corev1.Node) bool
 	controller *process.Process
+	// openShift is set if the input itself has pools or a ClusterVersion.
+	openShift bool
 	// agent is nil unless the user's own code runs.
 	agent  *Agent
 	loop   standin.Loop
@@ -40,7 +44,8 @@ func NewPools(env *update.Env) (*Pools, error) {
 	p := &Pools{Env: env, parsed: map[string]parsedPool{}, controller: env.Processes.Add(process.New(env.Kernel, PoolsActor, role.Updater))}
 	p.loop = standin.Loop{Actor: standin.NewActor(env.Kernel, machineConfig), Sync: p.sync}
 	env.Cluster.View().Watch(poolKind, func(kube.Change) { env.Changed.Notify() })
-	return p, DefineOwnKinds(env.Cluster)
+	p.openShift = HasPools(env.Cluster.View()) || env.Cluster.View().Get(versionKind, "", api.ClusterVersionName) != nil
+	return p, admin.Define(env.Cluster, admin.OpenDefinition{Kind: poolKind, Versions: []string{api.MachineConfigPoolKind.Version}})
 }
 
 // Actor implements [update.Tool].
@@ -56,6 +61,7 @@ func (p *Pools) SetUp(pools []format.Pool) error {
 		}})
 	}
 	err := FormPools(p.Cluster, wanted, PoolOptions{
+		Leaves: p.Leaves,
 		MaxUnavailable:    p.Scenario.Cluster.MaxUnavailable,
 		ControlPlaneFirst: p.Input.Snapshot != nil && p.Cluster.View().Get(versionKind, "", api.ClusterVersionName) == nil,
 	})
@@ -79,10 +85,21 @@ func (p *Pools) Describe(result *format.Result) {
 	if p.target == "" || p.UserCode.ReplacesNodeStrategy {
 		return
 	}
-	result.NodeStrategy = string(cmp.Or(p.Scenario.Cluster.Nodes, format.RebootNodes))
+	strategy := format.RebootNodes
 	if p.Scenario.Cluster.Nodes == format.ReplaceNodes {
-		// A new machine's first start is not a reboot.
-		result.Nodes.Rebooted = 0
+		strategy = format.ReplaceNodes
+	}
+	result.NodeStrategy = string(strategy)
+	for _, pool := range p.all() {
+		count := int(pool.Status.MachineCount)
+		// A limit that does not parse counts as the default.
+		atOnce, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(pool.Spec.MaxUnavailable, intstr.FromInt32(1)), count, false)
+		if atOnce = max(atOnce, 1); count > 0 {
+			result.NodePools = append(result.NodePools, format.NodePool{
+				Name: pool.Name, Strategy: strategy, Nodes: count, ControlPlane: pool.Name == api.MasterPool,
+				MaxUnavailable: atOnce, Settings: fmt.Sprintf("%d at a time, no drain timeout", atOnce),
+			})
+		}
 	}
 }
 
@@ -101,7 +118,10 @@ func (p *Pools) begin() {
 		connection, spec := p.Cluster.Connect(actor), p.Scenario.Cluster
 		nodes.Start(actor,
 			nodes.Cluster{Kubernetes: connection.Kubernetes, Dynamic: connection.Dynamic, Watcher: connection, Machines: p.Machines},
-			nodes.Options{Replace: spec.Nodes == format.ReplaceNodes, DrainUntilEmpty: spec.DrainUntilEmpty, Seams: p.Input.Seams.Drain})
+			nodes.Options{
+				Replace: spec.Nodes == format.ReplaceNodes, DrainUntilEmpty: spec.DrainUntilEmpty, Seams: p.Input.Seams.Drain,
+				SingleReplica: p.singleReplica(), UpdatesWindows: !p.openShift,
+			})
 	})
 }
 
@@ -111,4 +131,16 @@ func (p *Pools) Outcome() invariant.Outcome {
 		return invariant.Completed
 	}
 	return ""
+}
+
+// HasPools reports whether a cluster has MachineConfigPools, or nodes that such a pool has configured.
+func HasPools(view kube.View) bool {
+	return len(view.List(poolKind, "")) > 0 || slices.ContainsFunc(kube.Nodes.List(view, ""), func(node *corev1.Node) bool {
+		return node.Annotations["machineconfiguration.openshift.io/currentConfig"] != ""
+	})
+}
+
+func (p *Pools) singleReplica() bool {
+	infrastructure, ok := p.Cluster.View().Get(schema.GroupKind{Group: versionKind.Group, Kind: "Infrastructure"}, "", "cluster").(*unstructured.Unstructured)
+	return ok && admin.Text(infrastructure, "status", "controlPlaneTopology") == "SingleReplica"
 }

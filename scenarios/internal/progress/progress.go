@@ -24,6 +24,9 @@ import (
 const (
 	changesPerObject = 40
 	changesPerPod    = 10
+	// A pod that needs longer than this is taken to hang.
+	longestPodWait = 6 * time.Hour
+	waitsPerOwner = 200
 )
 
 // Meter knows when a cluster last made progress.
@@ -38,17 +41,43 @@ func Watch(kernel *sim.Kernel, view kube.View) *Meter {
 	m := &Meter{kernel: kernel, spent: map[sim.Key]int{}}
 	view.Watch(schema.GroupKind{}, func(change kube.Change) {
 		object := change.Latest()
-		allowed := allowance(object)
-		if allowed == 0 {
-			return
-		}
-		key := sim.Key{Kind: change.Kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
-		if spent := m.spent[key]; spent < allowed {
-			m.spent[key] = spent + 1
-			m.Expect(0)
+		if allowed := allowance(object); allowed > 0 && !Routine(change) {
+			m.spend(sim.Key{Kind: change.Kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}, allowed, 0)
 		}
 	})
 	return m
+}
+
+func (m *Meter) spend(key sim.Key, allowed int, delay time.Duration) {
+	if spent := m.spent[key]; spent < allowed {
+		m.spent[key] = spent + 1
+		m.Expect(delay)
+	}
+}
+
+// Routine reports whether a change is of the kind that goes on in a cluster at
+// rest: a renewed Lease, an Event, or what a CronJob does on its schedule.
+func Routine(change kube.Change) bool {
+	switch object := change.Latest().(type) {
+	case *batchv1.CronJob:
+		return change.Old != nil && change.New != nil && change.Old.GetGeneration() == object.Generation
+	case *batchv1.Job:
+		owner := metav1.GetControllerOfNoCopy(object)
+		return owner != nil && owner.Kind == kube.CronJobs.Kind
+	}
+	return change.Kind == schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"} || change.Kind.Kind == "Event"
+}
+
+// AwaitPod counts the time that a pod is known to need as progress. Those of
+// Jobs are left out, since a CronJob makes new ones without end.
+func (m *Meter) AwaitPod(pod *corev1.Pod, wait time.Duration) {
+	key := kube.KeyOf(pod)
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		key = sim.Key{Kind: owner.Kind + " pods", Namespace: pod.Namespace, Name: owner.Name}
+	}
+	if wait <= longestPodWait && pod.Labels[batchv1.JobNameLabel] == "" {
+		m.spend(key, waitsPerOwner, wait)
+	}
 }
 
 func allowance(object kube.Object) int {

@@ -18,15 +18,16 @@ type Loop struct {
 }
 
 // Wake has the sync function run soon.
-func (l *Loop) Wake() { l.wakeAfter(100 * time.Millisecond) }
+func (l *Loop) Wake() { l.WakeAfter(100 * time.Millisecond) }
 
-func (l *Loop) wakeAfter(delay time.Duration) {
+// WakeAfter has the sync function run after a delay, unless it is due already.
+func (l *Loop) WakeAfter(delay time.Duration) {
 	if l.due.Pending() {
 		return
 	}
 	l.due = l.Actor.After(delay, func() {
 		if admin.Transient(l.Sync()) {
-			l.wakeAfter(admin.RetryDelay)
+			l.WakeAfter(admin.RetryDelay)
 		}
 	})
 }

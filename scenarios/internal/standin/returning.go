@@ -14,6 +14,7 @@ import (
 
 var modelledOwners = []schema.GroupKind{
 	kube.ReplicaSets.GroupKind, kube.StatefulSets.GroupKind, kube.DaemonSets.GroupKind, kube.Jobs.GroupKind, kube.Nodes.GroupKind,
+	lookalike.ReplicationControllers,
 }
 
 // Guard reports whether a pod is one that OpenShift keeps beside a static pod,
@@ -39,16 +40,29 @@ type returns struct {
 	Loop
 	cluster   admin.Cluster
 	successor func(node string) string
+	way       func(*corev1.Pod) Way
 	away      []*corev1.Pod
 }
 
+// Way is how a pod comes back.
+type Way int
+
+const (
+	// ToItsNode is once that is schedulable.
+	ToItsNode Way = iota
+	// Anywhere is at once, and where the scheduler puts it.
+	Anywhere
+	// Never is for one that its operator has replaced already.
+	Never
+)
+
 // ReturnPods makes guards, and the pods of unknown owners, come back to their
 // node once it is schedulable. Successor names the node that replaced another.
-func ReturnPods(kernel *sim.Kernel, cluster admin.Cluster, successor func(node string) string) {
-	r := &returns{cluster: cluster, successor: successor}
+func ReturnPods(kernel *sim.Kernel, cluster admin.Cluster, successor func(node string) string, way func(*corev1.Pod) Way) {
+	r := &returns{cluster: cluster, successor: successor, way: way}
 	r.Loop = Loop{Actor: NewActor(kernel, "pod-owners"), Sync: r.sync}
 	kube.Pods.Watch(cluster.View(), func(old, pod *corev1.Pod) {
-		if pod == nil && !kube.PodFinished(old) && !kube.MirrorPod(old) && (Guard(old) || UnknownOwner(old) != nil) {
+		if pod == nil && !kube.PodFinished(old) && !kube.MirrorPod(old) && (Guard(old) || UnknownOwner(old) != nil) && way(old) != Never {
 			r.away = append(r.away, old)
 			r.Wake()
 		}
@@ -60,20 +74,30 @@ func ReturnPods(kernel *sim.Kernel, cluster admin.Cluster, successor func(node s
 	})
 }
 
+// Like returns a pod to create in the place of another.
+func Like(pod *corev1.Pod) *corev1.Pod {
+	again := &corev1.Pod{TypeMeta: pod.TypeMeta, Spec: *pod.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
+		Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
+	}}
+	// Admission fills these in again, and refuses a pod that brings its own.
+	again.Spec.NodeName, again.Spec.Priority, again.Spec.PreemptionPolicy, again.Spec.EphemeralContainers = "", nil, nil, nil
+	return again
+}
+
 func (r *returns) sync() (failure error) {
 	r.away = slices.DeleteFunc(r.away, func(pod *corev1.Pod) bool {
 		home := pod.Spec.NodeName
+		if r.way(pod) == Anywhere {
+			home = ""
+		}
 		for home != "" && kube.Nodes.Get(r.cluster.View(), "", home) == nil {
 			home = r.successor(home)
 		}
-		if node := kube.Nodes.Get(r.cluster.View(), "", home); node != nil && (node.Spec.Unschedulable || !kube.NodeReady(node)) {
+		if node := kube.Nodes.Get(r.cluster.View(), "", home); node != nil && (node.Spec.Unschedulable || karpenter.Leaving(node) || !kube.NodeReady(node)) {
 			return false
 		}
-		again := &corev1.Pod{TypeMeta: pod.TypeMeta, Spec: *pod.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
-			Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
-		}}
-		// Admission fills these in again, and refuses a pod that brings its own.
-		again.Spec.NodeName, again.Spec.Priority, again.Spec.PreemptionPolicy, again.Spec.EphemeralContainers = home, nil, nil, nil
+		again := Like(pod)
+		again.Spec.NodeName = home
 		if _, err := admin.Send(r.cluster, kube.Create, again, "assumed to be put back by its owner"); admin.Transient(err) {
 			failure = err
 			return false

@@ -78,6 +78,11 @@ func (c *controller) scale(budget *policyv1.PodDisruptionBudget, pods *ledger) (
 			counted[workload.GetUID()], scale = true, scale+replicasOf(workload)
 		}
 	}
+	// Only the real controller knows whether such an owner has a scale, and a dump has its answer.
+	if told := meta.FindStatusCondition(budget.Status.Conditions, policyv1.DisruptionAllowedCondition); len(unknown) > 0 && told != nil &&
+		told.Reason == policyv1.SyncFailedReason && !slices.Contains(scalable, kindOf(unknown[0].ref)) {
+		return 0, errors.New(told.Message)
+	}
 	return c.addUnknown(budget, scale, unknown), nil
 }
 

@@ -48,11 +48,12 @@ func ForBlocker(mon *invariants.Monitor, b invariants.Blocker) invariants.Findin
 		}
 		why = "the budgets " + invariants.Listed(names) + " all select it"
 		f.Advice = "Keep one budget for each pod: delete the others, or narrow their selectors."
-	case len(budgets) == 1 && invariants.AboutBudget(answer):
+	case len(budgets) == 1 && b.Budgeted:
 		why, f = diagnoseBudget(mon, pod, budgets[0])
 	case ForMessage(answer.Note) != "":
 		f.Advice = ForMessage(answer.Note)
 	}
+	f = throughOperator(mon, pod, f)
 	f.Causes = append(f.Causes, b.Last)
 	f.Message = invariants.Joined("; ", fmt.Sprintf("the eviction of pod %s was refused %s (%s)", pod.Name, invariants.Counted(b.Attempts, "time"), strings.TrimSuffix(answer.Note, ".")), why)
 	return f
@@ -121,4 +122,12 @@ func missingUnder(mon *invariants.Monitor, budget *policyv1.PodDisruptionBudget,
 		return mon.Workloads.Diagnose(w), w.Losses
 	}
 	return invariants.Diagnosis{}, nil
+}
+
+// throughOperator replaces advice about a budget, if an operator keeps that at zero on purpose.
+func throughOperator(mon *invariants.Monitor, pod *corev1.Pod, f invariants.Finding) invariants.Finding {
+	if mon.OperatorAdvice != nil && mon.OperatorAdvice(pod) != "" {
+		f.Advice, f.Edits = mon.OperatorAdvice(pod), nil
+	}
+	return f
 }

@@ -26,6 +26,8 @@ func ForOutage(mon *invariants.Monitor, w *invariants.Workload, replicas int, lo
 		return evictionAdvice(mon, w, losses, together, slow)
 	case invariants.DrainDeleted:
 		return "A drain must use the eviction API, which respects disruption budgets.", nil
+	case invariants.Forced:
+		return ForForcedDrain, nil
 	case invariants.Preempted:
 		return ForPreemption, nil
 	case invariants.Rebooted:
@@ -43,6 +45,9 @@ func ForOutage(mon *invariants.Monitor, w *invariants.Workload, replicas int, lo
 	}
 	return cmp.Or(slow, "Find out why the pods stopped being ready."), nil
 }
+
+// ForForcedDrain is for pods that a tool deleted at its deadline.
+const ForForcedDrain = "The tool stops honouring budgets at its deadline. Let the pods leave before that: loosen the budget, or make replacements ready sooner."
 
 // ForPreemption is for pods that the scheduler took to make room.
 const ForPreemption = "Preemption only prefers to respect budgets: keep room for the drained pods, give this workload as high a priority, " +
@@ -123,6 +128,8 @@ func WhyDown(mon *invariants.Monitor, w *invariants.Workload, replicas int, loss
 		return "it has no disruption budget"
 	case invariants.DrainDeleted:
 		return "a drain deleted its pods"
+	case invariants.Forced:
+		return "a drain ran out of time and deleted its pods"
 	case invariants.Preempted:
 		return "its pods were preempted"
 	case invariants.Rebooted:

@@ -24,6 +24,13 @@ func ForNode(mon *invariants.Monitor, node *corev1.Node) invariants.Finding {
 			return invariants.Finding{Message: "has the condition " + string(c.Type), Advice: "Repair the node, or raise the pool's maxUnavailable."}
 		}
 	}
+	if state.Refused != 0 {
+		refusal := mon.Event(state.Refused).Note
+		return invariants.Finding{
+			Message: "cannot be written to (" + refusal + ")", Causes: []sim.EventID{state.Refused},
+			Advice: cmp.Or(ForWebhook(refusal), "Remove the cause of the refusal."),
+		}
+	}
 	if !node.Spec.Unschedulable {
 		return invariants.Finding{}
 	}

@@ -49,7 +49,7 @@ func budgetRespected(c *invariants.Checker) {
 		})
 	})
 	c.Workloads.OnLoss = append(c.Workloads.OnLoss, func(w *invariants.Workload, l invariants.Loss) {
-		if l.How != invariants.Evicted && l.How != invariants.DrainDeleted && l.How != invariants.Preempted && l.How != invariants.Rebooted {
+		if l.How != invariants.Evicted && l.How != invariants.DrainDeleted && l.How != invariants.Forced && l.How != invariants.Preempted && l.How != invariants.Rebooted {
 			return
 		}
 		for _, budget := range kube.Budgets.Selecting(c.View, l.Pod.Namespace, l.Pod.Labels) {
@@ -79,6 +79,8 @@ func breach(c *invariants.Checker, w *invariants.Workload, l invariants.Loss, bu
 	switch {
 	case l.How == invariants.Preempted:
 		f.Advice = advice.ForPreemption
+	case l.How == invariants.Forced:
+		f.Advice = advice.ForForcedDrain
 	case l.How == invariants.DrainDeleted:
 		f.Advice = "A drain must use the eviction API, and wait while that refuses."
 	case l.How == invariants.Rebooted && w.Key.Kind == kube.DaemonSets.Kind:

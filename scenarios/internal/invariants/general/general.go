@@ -13,5 +13,13 @@ func Start(mon *invariants.Monitor) *Hangs {
 	budgetRespected(mon.Checker(invariants.BudgetRespected))
 	quiescent(mon.Checker(invariants.Quiescent))
 	noCrash(mon.Checker(invariants.NoCrash))
+	traffic(mon.Checker(invariants.ServiceTargets))
+	storedObjects(mon.Checker(invariants.Converges))
 	return updateFinishes(mon.Checker(invariants.UpdateFinishes))
+}
+
+// StartOutages starts only those about workloads that go down.
+func StartOutages(mon *invariants.Monitor) {
+	available(mon.Checker(invariants.Available))
+	budgetRespected(mon.Checker(invariants.BudgetRespected))
 }

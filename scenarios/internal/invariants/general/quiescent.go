@@ -33,6 +33,8 @@ func quiescent(c *invariants.Checker) {
 	var (
 		all       []*unrest
 		bySubject map[string]*unrest
+		// scheduled is set once routine work has been seen, which others then follow.
+		scheduled bool
 	)
 	c.AtSettled(func() { all, bySubject = nil, map[string]*unrest{} })
 	c.OnRequest(func(exchange kube.Exchange) {
@@ -41,6 +43,10 @@ func quiescent(c *invariants.Checker) {
 		}
 		if exchange.Kind == kube.Pods.GroupKind && exchange.Verb == kube.Create && invariants.Refused(exchange.Event) {
 			return // a controller is right to keep trying, and recovers reports the missing pod
+		}
+		if routine(c.Monitor, exchange) {
+			scheduled = true
+			return
 		}
 		subject := exchange.Event.Key.String()
 		if len(exchange.Changes) > 0 && exchange.Verb != kube.Evict {
@@ -61,7 +67,7 @@ func quiescent(c *invariants.Checker) {
 		}
 		c.Checked("cluster")
 		restless := slices.DeleteFunc(all, func(u *unrest) bool { return len(u.changes) == 0 && len(u.futile) < futileWrites })
-		if slices.ContainsFunc(restless, func(u *unrest) bool { return !u.echo }) {
+		if scheduled || slices.ContainsFunc(restless, func(u *unrest) bool { return !u.echo }) {
 			restless = slices.DeleteFunc(restless, func(u *unrest) bool { return u.echo })
 		}
 		broken := map[string]bool{}
@@ -101,7 +107,7 @@ func (u *unrest) note(exchange kube.Exchange) {
 	if change.Kind == kube.Pods.GroupKind && change.Old == nil {
 		u.podsMade++
 	}
-	u.echo = u.echo && (change.Kind == kube.EndpointSlices.GroupKind || status && (change.Kind == kube.Budgets.GroupKind || change.Kind == kube.Nodes.GroupKind))
+	u.echo = u.echo && (change.Kind == kube.EndpointSlices.GroupKind || status && (change.Kind == kube.Budgets.GroupKind || change.Kind == kube.Nodes.GroupKind || change.Kind.Kind == "ResourceQuota"))
 }
 
 func (u *unrest) describe(mon *invariants.Monitor) invariants.Finding {
@@ -130,7 +136,7 @@ func (u *unrest) describe(mon *invariants.Monitor) invariants.Finding {
 			f.Message += "; it is refused: " + last.Note
 			f.Advice = "Remove the cause of the refusal."
 		case last.Note != "":
-			f.Message += "; what keeps differing: " + strings.TrimPrefix(last.Note, "differs in ")
+			f.Message += "; the writer's reason: " + last.Note
 		case len(u.differing) > 0:
 			f.Message += "; what keeps differing: " + invariants.Listed(u.differing)
 		}
@@ -138,4 +144,20 @@ func (u *unrest) describe(mon *invariants.Monitor) invariants.Finding {
 	const shown = 4
 	f.Since, f.Causes = new(mon.Event(events[0]).At), events[:min(len(events), shown)]
 	return f
+}
+
+// routine reports whether a request is one that a cluster at rest goes on making.
+func routine(mon *invariants.Monitor, exchange kube.Exchange) bool {
+	change := kube.Change{Kind: exchange.Kind, Old: exchange.Before, New: cmp.Or(exchange.Object, exchange.Before)}
+	for _, made := range exchange.Changes {
+		if made.Kind == exchange.Kind {
+			change = made
+		}
+	}
+	if pod, ok := change.Latest().(*corev1.Pod); ok {
+		// Its Job may be gone already. A Job that is made again and again shows as such.
+		owner := metav1.GetControllerOfNoCopy(pod)
+		return owner != nil && owner.Kind == kube.Jobs.Kind && !mon.ByUpdater(exchange.Event)
+	}
+	return progress.Routine(change)
 }

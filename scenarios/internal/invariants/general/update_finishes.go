@@ -86,7 +86,7 @@ func (h *Hangs) excusedHang(f invariants.Finding) invariants.Finding {
 func (h *Hangs) unexplained() invariants.Finding {
 	subject, state := h.Updater.State()
 	f := invariants.Finding{
-		Subject: subject, Message: invariants.Joined("; ", "the update makes no progress, and nothing in the cluster holds it back", state),
+		Unexplained: true, Subject: subject, Message: invariants.Joined("; ", "the update makes no progress, and nothing in the cluster holds it back", state),
 		Advice: "The orchestrator has stopped working. Its last request shows where.",
 	}
 	for id := h.Moment().Event; id > 0; id-- {

@@ -53,6 +53,7 @@ func Check(mon *invariants.Monitor, in Input) invariants.Updater {
 	ordered(checker(invariants.Ordered))
 	acceptedUnlessForbidden(checker(invariants.UpdateFinishes))
 	converges(checker(invariants.Converges))
+	futileWrites(checker(invariants.Quiescent))
 	honestStatus(checker(invariants.HonestStatus))
 	return u
 }

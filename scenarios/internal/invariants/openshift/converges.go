@@ -85,7 +85,7 @@ func compareObject(c *checker, t *target, task *task) {
 	for _, d := range fieldpath.Diff(invariants.Essence(live), invariants.Essence(fresh)) {
 		d.Old, d.New = invariants.OrEmpty(d.Old, live, d.Path), invariants.OrEmpty(d.New, fresh, d.Path)
 		switch verdict := judgeField(task.Manifest, live, fresh, d); {
-		case verdict == ignored:
+		case verdict == ignored, omittedZero(d):
 		case verdict == drifts || createOnly(task.Manifest):
 			drifted = append(drifted, d)
 		default:
@@ -129,4 +129,9 @@ func reportLeftovers(c *checker, t *target) {
 			})
 		}
 	}
+}
+
+// omittedZero reports whether a zero is only absent, as it is from what a typed client wrote.
+func omittedZero(d fieldpath.Difference) bool {
+	return d.Old == "" && d.New == "0" && !strings.Contains(d.Path, "data") && !invariants.Under(d.Path, "metadata", "spec")
 }

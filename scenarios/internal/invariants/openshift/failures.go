@@ -36,7 +36,7 @@ func (s *statusChecker) waitAsFailure(t *target, failing condition) invariants.F
 			switch {
 			case blamed[2] == "updating" || !h.unavailable.Since(recently) && !h.degraded.Since(recently):
 				f.Message = "reported a failure for operator " + name + ", which was only updating" + says
-			case !h.unavailable.Since(recently) && conditionOf(s.updates.version, api.Progressing).reason != "MultipleErrors" &&
+			case !h.unavailable.Since(recently) && conditionOf(s.updates.version, api.Progressing).reason != multipleErrors &&
 				!strings.Contains(blamed[1], ",") && s.Now() < s.earliestWait(t, i)+grace-time.Minute:
 				f.Message = fmt.Sprintf("reported a failure for operator %s when it had been degraded for %s, within its 40 minutes of grace%s", name, invariants.Lasting(s.Now()-h.degraded.From), says)
 				f.Causes = []sim.EventID{h.event}

@@ -17,6 +17,8 @@ import (
 const (
 	// grace is how long an operator may be degraded in an update before that is a failure.
 	grace = 40 * time.Minute
+	// multipleErrors is the reason of a condition that has several causes.
+	multipleErrors = "MultipleErrors"
 	// onePass covers a pass and the pause after it, so all that status can be behind.
 	onePass = 15 * time.Minute
 )
@@ -102,10 +104,13 @@ func (s *statusChecker) versionChanged(old kube.Object, event sim.EventID) {
 	s.Checked(versionKey.String())
 	failing, progressing := conditionOf(version, api.Failing), conditionOf(version, api.Progressing)
 	opaque := ""
-	for _, c := range [...]condition{failing, progressing} {
-		if strings.Contains(c.message, "unknown error") && !s.quotesOperator("unknown error") {
-			opaque = fmt.Sprintf("status names no cause: %q", c.message)
-		}
+	// Progressing gives a reason only when something holds the update. It may leave the name to Failing, if that has one cause.
+	switch held := progressing.status == isTrue && progressing.reason != ""; {
+	case t == nil || !underWay(version):
+	case failing.status == isTrue && !t.mentionedIn(failing.message) && !blamesServer(failing):
+		opaque = fmt.Sprintf("status names no cause: %q", failing.message)
+	case held && (failing.status != isTrue || progressing.reason == multipleErrors) && !t.mentionedIn(progressing.message) && !blamesServer(progressing):
+		opaque = fmt.Sprintf("status names no cause: %q", progressing.message)
 	}
 	s.lie("opaque", invariants.Finding{Message: opaque, Causes: []sim.EventID{event}, Advice: "Status must name what the update waits for, or what failed."})
 	if failing != conditionOf(old, api.Failing) {
@@ -142,11 +147,6 @@ func (s *statusChecker) lie(topic string, f invariants.Finding) {
 	}
 }
 
-func (s *statusChecker) quotesOperator(words string) bool {
-	return slices.ContainsFunc(s.View.List(operatorKind, ""), func(operator kube.Object) bool {
-		return strings.Contains(conditionOf(operator, api.Available).message+conditionOf(operator, api.Degraded).message, words)
-	})
-}
 
 func (s *statusChecker) reportEarlyClaim(t *target, i int, state string, evidence sim.EventID) {
 	if topic := "completed " + t.release.Image; s.lies[topic] == nil {

@@ -82,7 +82,7 @@ func (p pools) Stalls() (found []invariants.Finding) {
 			if seen[node.Name] || !kube.Matches(&selector, node.Labels) {
 				continue
 			}
-			if f := advice.ForNode(p.Monitor, node); f.Message != "" {
+			if f := p.diagnose(node); f.Message != "" {
 				f.Subject, f.Node, f.Since = kube.KeyOf(node).String(), node.Name, cmp.Or(p.SinceLatest(f.Causes), &p.Began.At)
 				f.Message += ", so it counts as unavailable and stalls pool " + key.Name
 				found, seen[node.Name] = append(found, f), true
@@ -95,4 +95,17 @@ func (p pools) Stalls() (found []invariants.Finding) {
 func poolHasWork(pool kube.Object) bool {
 	return text(pool, "spec", "configuration", "name") != text(pool, "status", "configuration", "name") ||
 		number(pool, "status", "updatedMachineCount") < number(pool, "status", "machineCount")
+}
+
+func (p pools) diagnose(node *corev1.Node) invariants.Finding {
+	const prefix = "machineconfiguration.openshift.io/"
+	f := advice.ForNode(p.Monitor, node)
+	switch state := node.Annotations[prefix+"state"]; {
+	case node.Labels[corev1.LabelOSStable] == string(corev1.Windows) && node.Annotations[prefix+"currentConfig"] == "":
+		return invariants.Finding{}
+	case f.Message == "" && (state == "Degraded" || state == "Unreconcilable"):
+		f.Message = invariants.Joined(": ", "is "+state, node.Annotations[prefix+"reason"])
+		f.Advice = "Repair what the node's machine-config daemon complains of, before the update."
+	}
+	return f
 }

@@ -78,7 +78,7 @@ func (t *target) diagnoseRefusal(task *task) invariants.Finding {
 		Advice:  invariants.Joined(" ", "Correct the manifest, or remove the cause of the refusal.", advice.ForWebhook(r.last.Event.Note)),
 	}
 	if r.last.Before != nil && r.last.Object != nil {
-		f.Message = invariants.Joined("; it differs from the live object in ", f.Message, invariants.Listed(invariants.DifferingFields(r.last.Before, r.last.Object)))
+		f.Message = invariants.Joined("; it differs from the live object in ", f.Message, invariants.Listed(invariants.ChangedFields(r.last.Before, r.last.Object)))
 	}
 	if r.last.Before != nil && advice.Immutable(r.last.Event.Note) {
 		f.Advice = "That field cannot change, and an update never deletes an object to make it again. Keep the old value, " +
