@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"github.com/upsim/upsim/scenarios/internal/guests"
 	"github.com/upsim/upsim/scenarios/internal/machines"
 	"github.com/upsim/upsim/scenarios/internal/runner"
 )
@@ -22,3 +23,7 @@ type Controller = runner.Controller
 
 // Watch makes the changes to one kind of object wake a [Controller].
 type Watch = runner.Watch
+
+// Guest is a controller of your own, as you ship it, that runs in virtual time.
+// The module sim/guest wraps it.
+type Guest = guests.Guest

@@ -28,3 +28,6 @@ type About = format.About
 
 // Prospect says whether an update would be accepted.
 type Prospect = format.Prospect
+
+// NodePool says how one pool of nodes was updated.
+type NodePool = format.NodePool

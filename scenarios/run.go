@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"github.com/upsim/upsim/scenarios/internal/applied"
 	"github.com/upsim/upsim/scenarios/internal/input"
 	"github.com/upsim/upsim/scenarios/internal/runner"
 )
@@ -21,3 +22,6 @@ func Run(scenario *Scenario, options Options) (*Result, error) { return runner.R
 func TryFixes(scenario *Scenario, options Options, result *Result) error {
 	return runner.TryFixes(scenario, options, result)
 }
+
+// Updaters are Helm and kubectl, which package updaters has.
+type Updaters = applied.Tools

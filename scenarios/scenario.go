@@ -26,6 +26,36 @@ const (
 	ReplaceNodes = format.ReplaceNodes
 	// LeaveNodes does not update nodes.
 	LeaveNodes = format.LeaveNodes
+	// DetectNodes gives each pool the way that its nodes' labels show, and else reboots.
+	DetectNodes = format.DetectNodes
+
+	// The others update nodes as the tool or service of that name does.
+	KubectlNodes      = format.KubectlNodes
+	EKSNodes          = format.EKSNodes
+	EKSMinimalNodes   = format.EKSMinimalNodes
+	GKENodes          = format.GKENodes
+	GKEBlueGreenNodes = format.GKEBlueGreenNodes
+	AKSNodes          = format.AKSNodes
+	KarpenterNodes    = format.KarpenterNodes
+	ClusterAPINodes   = format.ClusterAPINodes
+	KOpsNodes         = format.KOpsNodes
+)
+
+// Updater is what applies releases, and its settings.
+type Updater = format.Updater
+
+// Via names what applies releases.
+type Via = format.Via
+
+// The updaters. All but the first need the field Updaters of [Options].
+const (
+	ViaOpenShift  = format.ViaOpenShift
+	ViaHelm       = format.ViaHelm
+	ViaHelm3      = format.ViaHelm3
+	ViaKubectl    = format.ViaKubectl
+	ViaServerSide = format.ViaServerSide
+	// DetectVia goes by the releases.
+	DetectVia = format.DetectVia
 )
 
 // Pool is a group of like nodes.

@@ -14,7 +14,9 @@ import (
 )
 
 // outsideTheSimulation are the packages that load input or run many simulations.
-var outsideTheSimulation = []string{"cluster/dump", "cluster/live", "cmd/", "fuzz/campaign", "internal/manifest", "orchestrator/payload"}
+var outsideTheSimulation = []string{"cluster/dump", "cluster/live", "cmd/", "fuzz/campaign", "internal/manifest", "orchestrator/payload",
+	// These keep other programs in lockstep with the kernel.
+	"scenarios/internal/thread", "scenarios/internal/guests/child", "internal/exact"}
 
 // waiver marks a loop over a map whose order cannot matter.
 const waiver = "// any order"

@@ -64,6 +64,27 @@ func Place(file string, line int) string {
 // Parse returns the objects of a file, in order and in their current API
 // versions. Empty documents are dropped, and lists give their items.
 func Parse(file string, data []byte) (docs []Document, warnings []string, err error) {
+	return parse(file, data, func(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		object = Convert(object)
+		return object, Check(object)
+	})
+}
+
+// ParseAsWritten is [Parse] for objects that a server is to judge. It converts
+// nothing, and asks only that each says what it is.
+func ParseAsWritten(file string, data []byte) (docs []Document, warnings []string, err error) {
+	return parse(file, data, func(object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+		if object.GetAPIVersion() != "" && object.GetKind() != "" && object.GetName()+object.GetGenerateName() != "" {
+			return object, nil
+		}
+		return object, Check(object)
+	})
+}
+
+// acceptor returns an object as it is to be kept, or refuses it.
+type acceptor func(*unstructured.Unstructured) (*unstructured.Unstructured, error)
+
+func parse(file string, data []byte, accept acceptor) (docs []Document, warnings []string, err error) {
 	for node, err := range eachNode(file, data) {
 		if err != nil {
 			return nil, nil, err
@@ -73,7 +94,7 @@ func Parse(file string, data []byte) (docs []Document, warnings []string, err er
 			if err != nil {
 				return nil, nil, err
 			}
-			if docs, err = unpack(docs, file, part, value, schema.GroupVersionKind{}); err != nil {
+			if docs, err = unpack(docs, file, part, value, schema.GroupVersionKind{}, accept); err != nil {
 				return nil, nil, err
 			}
 			if warnings = append(warnings, repeated...); i > 0 && Field(part, "items") == part {
@@ -86,7 +107,7 @@ func Parse(file string, data []byte) (docs []Document, warnings []string, err er
 
 // unpack appends one object, or a list's items. The items of a typed list,
 // such as a PodList, may leave their kind to be implied.
-func unpack(docs []Document, file string, node *yaml.Node, value any, implied schema.GroupVersionKind) ([]Document, error) {
+func unpack(docs []Document, file string, node *yaml.Node, value any, implied schema.GroupVersionKind, accept acceptor) ([]Document, error) {
 	switch value := value.(type) {
 	case nil:
 		return docs, nil
@@ -97,7 +118,7 @@ func unpack(docs []Document, file string, node *yaml.Node, value any, implied sc
 				at = node.Content[i]
 			}
 			var err error
-			if docs, err = unpack(docs, file, at, item, implied); err != nil {
+			if docs, err = unpack(docs, file, at, item, implied, accept); err != nil {
 				return nil, err
 			}
 		}
@@ -107,13 +128,13 @@ func unpack(docs []Document, file string, node *yaml.Node, value any, implied sc
 		if items, hasItems := value["items"]; hasItems && strings.HasSuffix(object.GetKind(), "List") {
 			kind := object.GroupVersionKind()
 			kind.Kind = strings.TrimSuffix(kind.Kind, "List")
-			return unpack(docs, file, Field(node, "items"), items, kind)
+			return unpack(docs, file, Field(node, "items"), items, kind, accept)
 		}
 		if object.GetKind() == "" && implied.Kind != "" {
 			object.SetGroupVersionKind(implied)
 		}
-		object = Convert(object)
-		if err := Check(object); err != nil {
+		object, err := accept(object)
+		if err != nil {
 			return nil, Errorf(file, node.Line, "%v", err)
 		}
 		return append(docs, Document{File: file, Line: node.Line, Object: object}), nil

@@ -22,6 +22,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/clients"
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/restpath"
 )
 
 // largestBody is the server's limit on a request.
@@ -43,7 +44,7 @@ func NewTransport(gateway clients.Gateway, cache kube.View) *Transport {
 // exchange is one request while it is answered.
 type exchange struct {
 	*Transport
-	*Target
+	*restpath.Target
 	request *http.Request
 	kind    *kinds.Kind
 	body    []byte
@@ -52,7 +53,7 @@ type exchange struct {
 
 // RoundTrip sets no Retry-After header, since a client in process would sleep on the wall clock.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	x := &exchange{Transport: t, Target: TargetOf(request), request: request, code: http.StatusOK}
+	x := &exchange{Transport: t, Target: restpath.TargetOf(request), request: request, code: http.StatusOK}
 	if request.Body != nil {
 		var err error
 		if x.body, err = io.ReadAll(request.Body); errors.Join(err, request.Body.Close()) != nil {
@@ -96,7 +97,7 @@ func (x *exchange) answer() (_ any, err error) {
 		return x.describe()
 	}
 	catalog := x.gateway.Session.Kinds()
-	if x.kind, err = catalog.Find(ResourceOf(x.Target)); err != nil || !catalog.Serves(x.kind) {
+	if x.kind, err = catalog.Find(restpath.ResourceOf(x.Target)); err != nil || !catalog.Serves(x.kind) {
 		return nil, errNoSuchPath
 	}
 	err = x.gateway.Session.Authorize(authorizer.AttributesRecord{

@@ -30,6 +30,8 @@ var ErrMissing = errors.New("not found")
 const (
 	// costLimit leaves room to look at every pod of a large cluster.
 	costLimit = 5_000_000
+	// runCostLimit bounds all evaluations of one condition in a run, to some seconds.
+	runCostLimit = 50_000_000
 	// mostCompiled bounds the cache, which a long campaign would grow for good.
 	mostCompiled = 4096
 )
@@ -122,7 +124,12 @@ func (c *Condition) Watch(view kube.View, report func(holds bool, err error)) (s
 
 func (c *Condition) eval(cluster *reader) (bool, error) {
 	cluster.begin()
-	value, _, err := c.program.Eval(map[string]any{clusterName: clusterValue{cluster}})
+	value, details, err := c.program.Eval(map[string]any{clusterName: clusterValue{cluster}})
+	if details != nil && details.ActualCost() != nil {
+		if cluster.cost += *details.ActualCost(); cluster.cost > runCostLimit {
+			return false, errors.New("the condition is past the limit of 50,000,000 units of CEL cost in one run: have it read fewer objects")
+		}
+	}
 	if err != nil {
 		return false, c.discreet(classify(err))
 	}

@@ -40,6 +40,7 @@ func (s subject) String() string {
 
 // reader answers the functions of one condition, and notes what they read.
 type reader struct {
+	cost uint64
 	view kube.View
 	read map[subject]bool
 	// listed counts the objects that lists gave. CEL's own cost does not.

@@ -40,11 +40,6 @@ func Parse(file string, data []byte) (*Scenario, error) {
 	return parse(Source{file: file, folder: folder}, data)
 }
 
-// ParseBuiltin is [Parse] for a scenario of the library.
-func ParseBuiltin(name, file string, data []byte) (*Scenario, error) {
-	return parse(Source{file: file, builtin: name}, data)
-}
-
 func parse(from Source, data []byte) (s *Scenario, err error) {
 	if len(data) > largestFile {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB for a scenario", from.file, largestFile>>20)

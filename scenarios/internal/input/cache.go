@@ -14,14 +14,15 @@ import (
 // that each is read once. It is safe for parallel runs, and the zero value works.
 type Cache struct {
 	releases memo[*payload.Release]
+	bundles  memo[*Bundle]
 	dumps    memo[*dump.Dump]
 	installs memo[[]kube.Object]
 	lastRead atomic.Pointer[payload.Release]
 }
 
-func (c *Cache) release(path string) (*payload.Release, error) {
-	return c.releases.get(path, func() (*payload.Release, error) {
-		release, err := payload.Load(path, payload.Options{})
+func (c *Cache) release(path, featureSet string) (*payload.Release, error) {
+	return c.releases.get(releaseKey(path, featureSet), func() (*payload.Release, error) {
+		release, err := payload.Load(path, payload.Options{FeatureSet: featureSet})
 		if err != nil {
 			return nil, err
 		}
@@ -32,6 +33,8 @@ func (c *Cache) release(path string) (*payload.Release, error) {
 		return release, nil
 	})
 }
+
+func releaseKey(path, featureSet string) string { return featureSet + ":" + path }
 
 func (c *Cache) dump(path string) (*dump.Dump, error) {
 	return c.dumps.get(path, func() (*dump.Dump, error) {

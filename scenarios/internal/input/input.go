@@ -25,8 +25,11 @@ import (
 
 // Input is what a resolved scenario names, read and edited.
 type Input struct {
-	// Releases are in the order of the scenario's.
+	// Updater is the scenario's, with its way settled and its paths resolved.
+	Updater format.Updater
+	// Releases, for OpenShift, or else Bundles are in the order of the scenario's releases.
 	Releases []*payload.Release
+	Bundles  []*Bundle
 	// shared has the path of each release that is just as the cache holds it.
 	shared   map[*payload.Release]string
 	Objects  []*unstructured.Unstructured
@@ -39,7 +42,7 @@ type Input struct {
 }
 
 // Read reads what a resolved scenario names.
-func Read(s *format.Scenario, cache *Cache) (*Input, error) {
+func Read(s *format.Scenario, cache *Cache, kustomize Kustomize) (*Input, error) {
 	in := &Input{cache: cache, shared: map[*payload.Release]string{}}
 	for _, object := range s.Cluster.Objects {
 		in.Objects = append(in.Objects, manifest.Convert(object))
@@ -53,7 +56,7 @@ func Read(s *format.Scenario, cache *Cache) (*Input, error) {
 			return nil, err
 		}
 	}
-	if err := in.readReleases(s, cache); err != nil {
+	if err := in.chooseUpdater(s, kustomize); err != nil {
 		return nil, err
 	}
 	if len(s.Changes) > 0 {
@@ -69,6 +72,9 @@ func Read(s *format.Scenario, cache *Cache) (*Input, error) {
 // rewrite edits the cluster's objects and every release.
 func (in *Input) rewrite(rewrite rewrite) error {
 	in.Objects = rewriteAll(in.Objects, rewrite)
+	for i, bundle := range in.Bundles {
+		in.Bundles[i] = new(bundle.edited(rewrite))
+	}
 	for i, release := range in.Releases {
 		rewritten, err := release.Rewrite(rewrite)
 		if err != nil {
@@ -131,6 +137,9 @@ func (in *Input) addDefects(names []string) error {
 // SpinBudget is far more steps than the input could rightly need at one instant.
 func (in *Input) SpinBudget() int {
 	objects := len(in.Objects)
+	for _, bundle := range in.Bundles {
+		objects += len(bundle.Documents)
+	}
 	if in.Snapshot != nil {
 		objects += len(in.Snapshot.Objects)
 	}

@@ -13,12 +13,13 @@ import (
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/scenarios/internal/format"
+	"github.com/upsim/upsim/sim"
 )
 
 // firstVersion is that of a cluster which names none.
 const firstVersion = "1.0.0"
 
-func (in *Input) readReleases(s *format.Scenario, cache *Cache) error {
+func (in *Input) readReleases(s *format.Scenario) error {
 	version := in.importedVersion()
 	inline := map[string]format.Release{}
 	for i, spec := range s.Releases {
@@ -26,10 +27,10 @@ func (in *Input) readReleases(s *format.Scenario, cache *Cache) error {
 		var err error
 		if spec.Path != "" {
 			path := format.SourceOf(s).Path(spec.Path)
-			if release, err = cache.release(path); err != nil {
+			if release, err = in.cache.release(path, in.featureSet()); err != nil {
 				return err
 			}
-			in.shared[release] = path
+			in.shared[release] = releaseKey(path, in.featureSet())
 			release, err = editedRelease(release, spec)
 		} else if spec, err = inheriting(spec, inline[spec.Base]); err == nil {
 			inline[spec.Version] = spec
@@ -104,8 +105,7 @@ func inheriting(spec, base format.Release) (format.Release, error) {
 
 func inlineRelease(spec format.Release) (*payload.Release, error) {
 	stamp := func(object *unstructured.Unstructured) *unstructured.Unstructured {
-		content, _ := withVersion(object.Object, spec.Version)
-		return &unstructured.Unstructured{Object: content.(map[string]any)}
+		return stamped(object, spec.Version)
 	}
 	if len(spec.Objects) > 0 {
 		return payload.New("", []payload.File{{Name: "objects", Objects: rewriteAll(spec.Objects, stamp)}})
@@ -115,6 +115,27 @@ func inlineRelease(spec format.Release) (*payload.Release, error) {
 		files = append(files, payload.File{Name: name, Objects: rewriteAll(spec.Files[name], stamp)})
 	}
 	return payload.New(spec.Version, files)
+}
+
+func stamped(object *unstructured.Unstructured, version string) *unstructured.Unstructured {
+	content, _ := withVersion(object.Object, version)
+	return &unstructured.Unstructured{Object: content.(map[string]any)}
+}
+
+// featureSet is that of the dump's cluster, which chooses among a release's manifests.
+func (in *Input) featureSet() (name string) {
+	if in.Snapshot == nil {
+		return ""
+	}
+	for _, object := range in.Snapshot.Objects {
+		if gate, ok := object.(*unstructured.Unstructured); ok && kube.KeyOf(gate) == (sim.Key{Group: api.ClusterVersionKind.Group, Kind: "FeatureGate", Name: "cluster"}) {
+			name, _, _ = unstructured.NestedString(gate.Object, "spec", "featureSet")
+		}
+	}
+	if name == "LatencySensitive" { // an old one, which chooses nothing
+		return ""
+	}
+	return name
 }
 
 // Release returns the release that a step names.

@@ -45,3 +45,12 @@ func (mon *Monitor) Disturbed(since time.Duration, trait faults.Trait) bool {
 	})
 }
 
+// Troubled reports whether a fault is in force, or has healed both after an event and within some time.
+func (mon *Monitor) Troubled(after sim.EventID, within time.Duration) bool {
+	for id := mon.Moment().Event; id > after && mon.Event(id).At >= mon.Now()-within; id-- {
+		if mon.Event(id).Verb == faults.Healed {
+			return true
+		}
+	}
+	return len(mon.Faults()) > 0
+}

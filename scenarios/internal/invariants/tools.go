@@ -23,6 +23,8 @@ type Updater interface {
 // Manifest is one object of a release.
 type Manifest struct {
 	File string
+	// APIVersion is the one that it is applied in. It is empty if the updater converts it.
+	APIVersion string
 	// Typed is nil for a kind that has no Go type.
 	Typed kube.Object
 	// Applied is set if the updater must create the object, and CreateOnly if it then leaves it alone.

@@ -10,14 +10,11 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/internal/strategies"
-	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/internal/invariants/advice"
+	"github.com/upsim/upsim/scenarios/internal/update"
 	"github.com/upsim/upsim/sim"
 )
-
-// aftermath is how long the effects of a fault can outlast it.
-const aftermath = 30 * time.Minute
 
 // findings is what an upgrade keeps for the invariants.
 type findings struct {
@@ -50,9 +47,9 @@ func (u *Upgrade) report(problem strategies.Problem) {
 	switch {
 	case problem.Forced:
 		f.Kind, f.Warning = invariants.ForcedDrain, true
-	case u.Scenario.Cluster.RetryAfterFaults && u.disturbed():
+	case u.Scenario.Cluster.RetryAfterFaults && u.checker.Troubled(u.retriedAt, update.Aftermath+u.longestDrain()):
 		f.Warning, f.Message = true, f.Message+"; not a violation, since a fault had struck: it was started again"
-		u.retry(u.awaitHealing)
+		u.retry(func() { u.AwaitHealing(u.checker.Monitor) })
 	default:
 		if u.removals > 0 && problem.Pod != nil {
 			u.removals--
@@ -111,29 +108,9 @@ func (u *Upgrade) HeldBack() string {
 	return u.ofOthers.HeldBack()
 }
 
-// disturbed reports whether a fault is in force, or has been since the last retry and not long ago.
-func (u *Upgrade) disturbed() bool {
-	for id := u.checker.Moment().Event; id > u.retriedAt; id-- {
-		if event := u.checker.Event(id); event.Verb == faults.Healed {
-			return true
-		} else if event.At < u.checker.Now()-aftermath-u.longestDrain() {
-			break
-		}
-	}
-	return len(u.checker.Faults()) > 0
-}
-
 // longestDrain is the longest that a tool which fails waits first.
 func (u *Upgrade) longestDrain() time.Duration {
 	return cmp.Or(time.Duration(u.Scenario.Cluster.DrainTimeout), 30*time.Minute)
-}
-
-func (u *Upgrade) awaitHealing() {
-	for len(u.checker.Faults()) > 0 {
-		u.Changed.Wait(u.Kernel, sim.Forever)
-	}
-	u.Progress.Expect(aftermath)
-	u.Kernel.Sleep(aftermath)
 }
 
 // retry has the administrator start the update again, after doing something first.

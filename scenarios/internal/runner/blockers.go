@@ -1,13 +1,65 @@
 package runner
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/invariants/general"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
+
+// aftermath is what came after a hang that the run accepts.
+type aftermath struct {
+	violations []invariant.Finding
+	// whole has the workloads that were whole once the hang was out of the way.
+	whole map[string]bool
+}
+
+// lookBeyondHang finds further blockers. If the hang is accepted, it must hide
+// nothing, so the outages of the remaining drains count too.
+func (r *run) lookBeyondHang() {
+	if !r.acceptsHang(r.monitor.Findings().Violations) {
+		r.findFurtherBlockers()
+		return
+	}
+	later := r.newMonitor()
+	general.StartOutages(later)
+	r.findFurtherBlockers()
+	r.perform(func() { r.progress.AwaitCalm(settleTime) })
+	later.End(invariant.Completed, nil)
+	if r.nodes.Outcome() != invariant.Completed && r.acceptsHang(r.monitor.Findings().Violations) {
+		r.warn(invariants.NotChecked, "Nodes", "the hang is allowed, but nothing gets past it: the remaining nodes were not rehearsed")
+	}
+	// What was removed by hand went down for that reason.
+	blockers := r.monitor.Findings().Violations
+	r.beyond.violations = slices.DeleteFunc(later.Findings().Violations, func(f invariant.Finding) bool {
+		return slices.ContainsFunc(blockers, func(known invariant.Finding) bool {
+			return known.Subject == f.Subject && (known.Invariant == f.Invariant || known.Invariant == invariants.UpdateFinishes)
+		})
+	})
+	r.beyond.whole = map[string]bool{}
+	for _, w := range later.Workloads.All() {
+		r.beyond.whole[w.Subject] = w.Whole()
+	}
+}
+
+// acceptsHang reports whether a run has violations of update-finishes, and accepts them all.
+func (r *run) acceptsHang(violations []invariant.Finding) (hangs bool) {
+	for _, f := range violations {
+		if f.Invariant != invariants.UpdateFinishes {
+			continue
+		}
+		if hangs = slices.ContainsFunc(r.scenario.Allow, func(entry string) bool { return allows(entry, f) }) || r.options.Known != nil && r.options.Known(f, false); !hangs {
+			return false
+		}
+	}
+	return hangs
+}
 
 // findFurtherBlockers removes what holds up the nodes, as a person would, to
 // learn what would hold them up next.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -67,8 +66,8 @@ type controller struct {
 
 func (r *run) userCode() update.UserCode {
 	return update.UserCode{
-		Runs:                 r.served() || len(r.options.Controllers) > 0,
-		ReplacesNodeStrategy: r.served() || slices.ContainsFunc(r.options.Controllers, func(c Controller) bool { return c.ReplacesPools }),
+		Runs:                 r.served() || len(r.options.Controllers)+len(r.options.Guests) > 0,
+		ReplacesNodeStrategy: r.served() || r.replacing(false, true) != "",
 		MayStop:              r.served() && !r.serving.mustFinish,
 	}
 }
@@ -82,11 +81,14 @@ func (r *run) startUserCode() error {
 		}
 		c.process = r.processes.Add(process.New(r.kernel, c.Name, role.Updater))
 		r.controllers = append(r.controllers, c)
+		r.startOrHold(c.ReplacesOrchestrator, func() { r.startController(c) })
+	}
+	if err := r.addGuests(); err != nil {
+		return err
 	}
 	if r.userCode().Runs {
 		r.machines.InferDrains()
 	}
-	r.startControllers(false)
 	return nil
 }
 
@@ -118,34 +120,48 @@ func (r *run) admit(c *controller) error {
 	return nil
 }
 
-// startControllers starts those that replace the orchestrator, or the others.
-func (r *run) startControllers(replacingOrchestrator bool) {
-	for _, c := range r.controllers {
-		if c.ReplacesOrchestrator != replacingOrchestrator {
-			continue
-		}
-		c.process.Start(func(actor *sim.Actor) {
-			connection := r.cluster.Connect(actor)
-			api, err := connection.Client(c.Scheme)
-			if err != nil {
-				r.abort("", fmt.Errorf("controller %q: %w", c.Name, err))
-				return
-			}
-			manager.Start(actor, connection.View(), api, c.sources, func() reconcile.Reconciler { return c.New(api, manager.Clock(r.kernel)) })
-		})
+// startOrHold starts the user's code now, or keeps it for the first update if it replaces the updater.
+func (r *run) startOrHold(replacesUpdater bool, start func()) {
+	if replacesUpdater {
+		r.successors = append(r.successors, start)
+	} else {
+		start()
 	}
 }
 
-// inPlaceOf returns the name of whatever replaces an actor, or else the actor's.
-func (r *run) inPlaceOf(actor string) string {
-	updater, nodes := actor == r.updater.Actor(), actor == r.nodes.Actor()
-	if r.served() && r.monitor != nil && (updater || nodes) {
-		return cluster.OutsideActor
-	}
-	for _, c := range r.controllers {
+func (r *run) startController(c *controller) {
+	c.process.Start(func(actor *sim.Actor) {
+		connection := r.cluster.Connect(actor)
+		api, err := connection.Client(c.Scheme)
+		if err != nil {
+			r.abort("", fmt.Errorf("controller %q: %w", c.Name, err))
+			return
+		}
+		manager.Start(actor, connection.View(), api, c.sources, func() reconcile.Reconciler { return c.New(api, manager.Clock(r.kernel)) })
+	})
+}
+
+// replacing names the first of the user's controllers and guests that replaces the updater, or the node strategy.
+func (r *run) replacing(updater, nodes bool) string {
+	for _, c := range r.options.Controllers {
 		if updater && c.ReplacesOrchestrator || nodes && c.ReplacesPools {
 			return c.Name
 		}
 	}
-	return actor
+	for _, g := range r.options.Guests {
+		if updater && g.ReplacesOrchestrator || nodes && g.ReplacesPools {
+			return g.Name
+		}
+	}
+	return ""
+}
+
+// inPlaceOf returns the name of whatever replaces an actor, or else the actor's.
+func (r *run) inPlaceOf(actor string) string {
+	actor = r.ownName(actor)
+	updater, nodes := actor == r.updater.Actor(), actor != "" && actor == r.nodes.Actor()
+	if r.served() && r.monitor != nil && (updater || nodes) {
+		return cluster.OutsideActor
+	}
+	return cmp.Or(r.replacing(updater, nodes), actor)
 }

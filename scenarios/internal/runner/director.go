@@ -23,6 +23,8 @@ type director struct {
 	// next is the index of the step that is being waited for or taken.
 	next int
 	done bool
+	// awaitsUpdate is set while it can go on only if the tools succeed.
+	awaitsUpdate bool
 	// origin is what a step's "at" counts from.
 	origin time.Duration
 	// onRequest is set while a step waits for a request.
@@ -80,11 +82,10 @@ func (r *run) direct(step format.Step, judged bool) error {
 	if judged && !format.Updates(step) {
 		r.handOver()
 	}
-	if step.AfterUpdate {
-		for r.standing() != invariant.Completed {
-			r.changed.Wait(r.kernel, sim.Forever)
-		}
+	for r.director.awaitsUpdate = step.AfterUpdate; step.AfterUpdate && r.standing() != invariant.Completed; {
+		r.changed.Wait(r.kernel, sim.Forever)
 	}
+	r.director.awaitsUpdate = step.Install != ""
 	r.sleep(r.director.origin + time.Duration(step.At) - r.kernel.Elapsed())
 
 	deadline := sim.Forever

@@ -3,6 +3,8 @@ package runner
 import (
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/applied"
+	"github.com/upsim/upsim/scenarios/internal/guests"
 	"github.com/upsim/upsim/scenarios/internal/input"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
@@ -26,6 +28,10 @@ type Options struct {
 	Invariants []invariant.Invariant
 	// Controllers run beside the orchestrator and the node pools, or in their place.
 	Controllers []Controller
+	// Guests are real programs that run in virtual time, beside the updater or in its place.
+	Guests []guests.Guest
+	// Updaters are needed where Helm or kubectl applies the releases. Package updaters has them.
+	Updaters *applied.Tools
 	// Cache saves reading the same releases and dumps for each of many runs.
 	Cache *input.Cache
 	// OnRequest is called after each write request, from the empty cluster on.

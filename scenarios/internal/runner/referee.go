@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/upsim/upsim/scenarios/internal/duration"
+	"github.com/upsim/upsim/scenarios/internal/importer"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/internal/invariants/general"
+	"github.com/upsim/upsim/scenarios/internal/operators"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
@@ -36,7 +38,7 @@ func (r *run) referee() {
 	r.recordEnd(crash)
 	r.recordCommand()
 	if r.result.Outcome == invariant.Stuck && !r.served() {
-		r.findFurtherBlockers()
+		r.lookBeyondHang()
 	}
 	r.result.VirtualSeconds = duration.Seconds(r.kernel.Elapsed())
 	r.result.Trace = r.kernel.Trace()
@@ -81,6 +83,8 @@ func (r *run) awaitOutcome() invariant.Outcome {
 			r.changed.Wait(r.kernel, sim.Forever)
 		case outcome != "" && r.director.finished() && !r.faults.Healing():
 			return outcome
+		case outcome == invariant.Stuck && r.director.awaitsUpdate:
+			return outcome
 		case r.progress.Idle() < stuckAfter:
 			r.changed.Wait(r.kernel, stuckAfter-r.progress.Idle())
 		case outcome != "":
@@ -113,12 +117,23 @@ func (r *run) startJudging() {
 	}
 	r.result.StartSeconds = duration.Seconds(r.kernel.Elapsed())
 	r.gaps.Look()
-	r.monitor = invariants.Start(invariants.Input{
-		Kernel: r.kernel, View: r.view, Observe: r.cluster.Observe, Floors: r.scenario.Floors, Faults: r.faults.InForce,
-	})
+	if r.input.Snapshot != nil && len(r.options.edits) == 0 {
+		importer.CheckModel(r.view, r.input, r.warn)
+	}
+	r.operators.Start()
+	r.monitor = r.newMonitor()
 	r.monitor.Updater, r.monitor.NodeStrategy = r.updater.Check(r.monitor), r.nodes.Check(r.monitor)
 	r.hangs = general.Start(r.monitor)
+	if names := r.guestsWithAccounts(); len(names) > 0 {
+		general.Permitted(r.monitor.Checker(invariants.Permitted), names)
+	}
 	for _, own := range r.ownInvariants() {
 		r.monitor.Add(own)
 	}
+}
+
+func (r *run) newMonitor() *invariants.Monitor {
+	return invariants.Start(invariants.Input{
+		Kernel: r.kernel, View: r.view, Observe: r.cluster.Observe, Floors: r.scenario.Floors, Faults: r.faults.InForce, OperatorAdvice: operators.Advice,
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -13,6 +14,10 @@ func (r *run) checkRepeats() error {
 	again.options.OnEvent, again.options.OnRequest, again.options.Invariants = nil, nil, nil
 	if err := again.simulate(); err != nil || again.result.TraceDigest == r.result.TraceDigest {
 		return err
+	}
+	if inexact := r.guests.Inexact(); len(inexact) > 0 {
+		r.warn(invariants.Guest, "Component/"+inexact[0], "the run went otherwise a second time, so its seed may not bring a finding back: build the guest with `upsim build`")
+		return nil
 	}
 	first, second := r.result.Trace, again.result.Trace
 	line := func(trace *sim.Trace, id sim.EventID) string {

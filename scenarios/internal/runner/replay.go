@@ -16,7 +16,7 @@ func (r *run) backendName() string {
 
 func (r *run) replayCommand() string {
 	argument := format.SourceOf(r.scenario).Argument()
-	if argument == "" || r.served() || len(r.controllers) > 0 {
+	if argument == "" || r.served() || len(r.controllers)+len(r.options.Guests) > 0 {
 		return ""
 	}
 	words := []string{"upsim", "run", argument}

@@ -6,12 +6,15 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/kinds"
 	"github.com/upsim/upsim/internal/process"
 	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/applied"
 	"github.com/upsim/upsim/scenarios/internal/defects"
 	"github.com/upsim/upsim/scenarios/internal/duration"
 	"github.com/upsim/upsim/scenarios/internal/faults"
@@ -26,6 +29,10 @@ import (
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
+
+// usualPodStop replaces a default that allows for the worst. Helm's timeout would
+// otherwise fail long rollouts on the strength of that guess.
+var usualPodStop = duration.Range{Min: time.Second, Max: 10 * time.Second}
 
 // run is the state of one run.
 type run struct {
@@ -42,9 +49,14 @@ type run struct {
 
 	updater     update.Updater
 	nodes       update.NodeStrategy
+	capacity    *capacity.Capacity
+	operators   *operators.Stage
 	controllers []*controller
-	processes   process.Set
-	serving     serving
+	guests      guests.Host
+	// successors are the starts of the user's code that replaces the updater.
+	successors []func()
+	processes  process.Set
+	serving    serving
 
 	director director
 	faults   faults.Injector
@@ -52,6 +64,11 @@ type run struct {
 	// monitor and hangs are nil until the invariants start.
 	monitor *invariants.Monitor
 	hangs   *general.Hangs
+	// skew is nil unless a step moves the control plane, and kubelets is what the nodes were last updated to.
+	skew     *general.Skew
+	kubelets kinds.Release
+	// beyond has what was found after a hang that is allowed.
+	beyond aftermath
 
 	// changed is notified when the outcome may have.
 	changed sim.Signal
@@ -62,6 +79,11 @@ type run struct {
 
 // Run runs a scenario once.
 func Run(scenario *format.Scenario, options Options) (*format.Result, error) {
+	if len(scenario.Steps)+len(scenario.Variants) == 0 && (len(options.Guests) > 0 || options.serving.server != nil) {
+		// A program needs no release to be tried on: the nodes are updated.
+		scenario = new(*scenario)
+		scenario.Steps = []format.Step{{UpdateNodes: true}}
+	}
 	if err := scenario.Validate(); err != nil {
 		return nil, err
 	}
@@ -84,13 +106,13 @@ func Run(scenario *format.Scenario, options Options) (*format.Result, error) {
 	if err := r.checkNames(); err != nil {
 		return nil, err
 	}
-	if r.input, err = input.Read(resolved, options.Cache); err != nil {
+	if r.input, err = input.Read(resolved, options.Cache, applied.Kustomizer(options.Updaters)); err != nil {
 		return nil, err
 	}
 	if err := r.simulate(); err != nil {
 		return nil, err
 	}
-	if len(r.controllers) > 0 {
+	if len(r.controllers) > 0 || len(r.guests.Inexact()) > 0 {
 		if err := r.checkRepeats(); err != nil {
 			return nil, err
 		}
@@ -113,9 +135,12 @@ func (r *run) simulate() (err error) {
 	}
 
 	timings := r.scenario.Cluster.Timings
+	if r.appliesManifests() {
+		timings.PodStop = cmp.Or(timings.PodStop, usualPodStop)
+	}
 	r.cluster, err = cluster.New(r.kernel, cluster.Options{
 		Backend: r.options.Backend,
-		Seams:   r.input.Seams.Cluster,
+		Seams:   r.input.Seams.Cluster, Kubernetes: r.input.Kubernetes(r.scenario),
 		Timings: cluster.Timings{
 			PodStart: sim.Range(timings.PodStart), PodStop: sim.Range(timings.PodStop), JobRun: sim.Range(timings.JobRun),
 			VolumeAttach: sim.Range(timings.VolumeAttach), Reboot: sim.Range(timings.Reboot),
@@ -128,11 +153,14 @@ func (r *run) simulate() (err error) {
 
 	r.view = r.cluster.View()
 	r.progress = progress.Watch(r.kernel, r.view)
+	r.cluster.OnLongWait(r.progress.AwaitPod)
+	r.limitPods()
+	defer r.guests.Close()
 	if r.options.OnRequest != nil {
 		r.cluster.Observe(r.options.OnRequest)
 	}
-	if err := r.setUp(); err != nil {
-		return cmp.Or(r.cluster.Err(), err)
+	if err := r.setUp(); err != nil || r.err != nil {
+		return cmp.Or(r.cluster.Err(), r.err, err)
 	}
 	r.startDirector()
 	if err := r.startUserCode(); err != nil {
@@ -144,9 +172,12 @@ func (r *run) simulate() (err error) {
 
 // abort ends the run with an error in place of a result.
 func (r *run) abort(field string, err error) {
-	if r.err == nil {
-		r.err = format.SourceOf(r.scenario).ErrorAt(field, err)
-	}
+	r.refuse(format.SourceOf(r.scenario).ErrorAt(field, err))
+}
+
+// refuse is abort for an error that names its own file.
+func (r *run) refuse(err error) {
+	r.err = cmp.Or(r.err, err)
 	r.kernel.Halt()
 }
 

@@ -49,8 +49,8 @@ type serving struct {
 
 // Serve is [Run] with an outside program in place of the updater and the node strategy.
 func Serve(scenario *format.Scenario, options ServeOptions) (*format.Result, error) {
-	if options.Server == nil || len(options.Controllers) > 0 || options.Backend != nil {
-		return nil, errors.New("a served run needs a server, and takes no other back end and no controllers")
+	if options.Server == nil || len(options.Controllers)+len(options.Guests) > 0 || options.Backend != nil {
+		return nil, errors.New("a served run needs a server, and takes no other back end and no controllers or guests")
 	}
 	options.Backend, options.serving = options.Server, serving{server: options.Server, mustFinish: options.MustFinish}
 	return Run(scenario, options.Options)
@@ -80,6 +80,9 @@ func (r *run) clockOptions() sim.Options {
 	if r.served() {
 		return r.serving.server.Clock(options)
 	}
+	if len(r.options.Guests) > 0 {
+		options.Pace = r.guests.Pace
+	}
 	return options
 }
 
@@ -108,7 +111,9 @@ func (r *run) handOver() {
 	}
 	if updater := r.updater.Actor(); r.served() || r.inPlaceOf(updater) != updater {
 		r.processes.Find(updater).Stop()
-		r.startControllers(true)
+		for _, start := range r.successors {
+			start()
+		}
 	}
 	if r.served() {
 		if err := r.expose(); err != nil {

@@ -3,12 +3,14 @@ package runner
 import (
 	"fmt"
 
+	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios/internal/admin"
 	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/gaps"
 	"github.com/upsim/upsim/scenarios/internal/importer"
 	"github.com/upsim/upsim/scenarios/internal/machines"
+	"github.com/upsim/upsim/scenarios/internal/operators"
 	"github.com/upsim/upsim/scenarios/internal/standin"
 	"github.com/upsim/upsim/scenarios/internal/update"
 )
@@ -18,15 +20,20 @@ func (r *run) setUp() (err error) {
 	source, spec := format.SourceOf(r.scenario), r.scenario.Cluster
 	r.admin = admin.Client{Kernel: r.kernel, Cluster: r.cluster}
 	r.machines = machines.New(r.kernel, r.cluster, spec.Pools, r.warn)
-	r.gaps = gaps.Finder{View: r.view, Timings: spec.Timings, Warn: r.warn}
+	r.gaps = gaps.Finder{View: r.view, Operated: operators.Operated}
+	r.operators = operators.New(r.kernel, r.cluster, r.warn)
 	if r.input.Snapshot != nil {
 		if r.gaps.Additions, err = importer.Import(r.cluster, r.input, r.warn); err != nil {
 			return fmt.Errorf("%s: %w", spec.Snapshot, err)
+		}
+		for _, node := range kube.Nodes.List(r.view, "") {
+			r.machines.ByHand[node.Name] = machines.SetByHand(node, node.ManagedFields)
 		}
 	}
 	err = r.chooseTools(&update.Env{
 		Kernel: r.kernel, Cluster: r.cluster, Scenario: r.scenario, Input: r.input, Admin: r.admin, Machines: r.machines,
 		Progress: r.progress, Processes: &r.processes, Changed: &r.changed, Warn: r.warn, AwaitSettled: r.awaitSettled, UserCode: r.userCode(),
+		Abort: r.refuse,
 	})
 	if err != nil {
 		return err
@@ -46,10 +53,12 @@ func (r *run) setUp() (err error) {
 	if err := r.updater.SetUp(r.nodes); err != nil {
 		return err
 	}
-	standin.ReturnPods(r.kernel, r.cluster, r.machines.Successor)
+	standin.ReturnPods(r.kernel, r.cluster, r.machines.Successor, r.operators.Way)
+	standin.KeepReplicas(r.kernel, r.cluster)
+	r.startCapacity()
 
 	r.faults = faults.Injector{
-		Targets:  faults.Targets{Kernel: r.kernel, Cluster: r.cluster, Processes: &r.processes, Removed: r.machines.Removed},
+		Targets:  faults.Targets{Kernel: r.kernel, Cluster: r.cluster, Processes: &r.processes, Removed: r.machines.Removed, HoldMachines: r.machines.Hold},
 		Progress: r.progress, OnHeal: r.changed.Notify,
 	}
 	r.faults.Operators, _ = r.updater.(faults.Operators)

@@ -4,11 +4,17 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upsim/upsim/internal/kinds"
 	"github.com/upsim/upsim/internal/manifest"
 	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/invariants/general"
 	"github.com/upsim/upsim/scenarios/internal/update"
+	"github.com/upsim/upsim/scenarios/invariant"
+	"github.com/upsim/upsim/sim"
 )
 
 // take does what a step says.
@@ -25,6 +31,8 @@ func (r *run) take(step format.Step) error {
 			r.nodes.UpdateAnew(fmt.Sprintf("step-%d", r.director.next+1))
 		}
 		return nil
+	case step.Kubernetes != "":
+		return r.moveControlPlane(step.Kubernetes)
 	case step.Cordon != "":
 		return r.admin.SetSpec("Node/"+step.Cordon, "unschedulable", true, "cordoned by hand")
 	case step.Uncordon != "":
@@ -52,4 +60,29 @@ func (r *run) startFault(fault faults.Fault) error {
 		return nil
 	}
 	return r.faults.Start(fault)
+}
+
+// moveControlPlane changes the APIs that are served, at once.
+func (r *run) moveControlPlane(version string) error {
+	from, _ := kinds.ParseVersion(r.cluster.Kubernetes()) // the cluster runs it
+	if err := r.cluster.SetKubernetes(version); err != nil {
+		return err
+	}
+	to, _ := kinds.ParseVersion(version)
+	if r.skew == nil {
+		r.skew, r.kubelets = general.StartSkew(r.monitor, from.Release), from.Release
+	}
+	counts := r.machines.Counts()
+	updated := counts.Rebooted+counts.Replaced > 0 && r.nodes.Outcome() == invariant.Completed
+	if updated {
+		r.kubelets = from.Release
+	}
+	event := r.kernel.Record(sim.Event{Verb: "ControlPlaneUpdated", Note: fmt.Sprintf("from Kubernetes %s to %s", from.Release, to.Release)})
+	r.skew.Move(to.Release, event, func(node *corev1.Node) kinds.Release {
+		if dumped, err := kinds.ParseVersion(node.Status.NodeInfo.KubeletVersion); err == nil && !updated && r.input.Snapshot != nil {
+			return dumped.Release
+		}
+		return r.kubelets
+	})
+	return nil
 }

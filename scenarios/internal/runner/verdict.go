@@ -51,6 +51,10 @@ func (r *run) checkNames() error {
 // recordEnd notes how things stand when the run is over.
 func (r *run) recordEnd(crash *sim.Crash) {
 	r.gaps.Look()
+	r.gaps.Report(r.warn)
+	for _, unused := range r.guests.Unused() {
+		r.warn(invariants.NotChecked, "Component/"+unused.Name, "never ran, since no pod has the image "+unused.Image)
+	}
 	result := &r.result
 	result.Objects = admin.AllObjects(r.view)
 	result.Nodes = r.machines.Counts()
@@ -89,10 +93,16 @@ func (r *run) giveVerdict() {
 	if r.owesNothing() {
 		result.Checked[invariants.UpdateFinishes] = 0
 	}
-	result.Violations = append(report.Violations, result.Violations...)
+	// A pod that only waited for the node of an accepted hang has recovered with it.
+	report.Violations = slices.DeleteFunc(report.Violations, func(f invariant.Finding) bool { return f.Invariant == invariants.Recovers && r.beyond.whole[f.Subject] })
+	result.Violations = slices.Concat(report.Violations, r.beyond.violations, result.Violations)
+	if result.Violations == nil {
+		result.Violations = []invariant.Finding{}
+	}
 	result.Warnings = append(report.Warnings, result.Warnings...)
 
-	if expected := cmp.Or(s.Expect.Outcome, invariant.Completed); result.Outcome != expected {
+	acceptedHang := s.Expect.Outcome == "" && result.Outcome == invariant.Stuck && r.acceptsHang(result.Violations)
+	if expected := cmp.Or(s.Expect.Outcome, invariant.Completed); result.Outcome != expected && !acceptedHang {
 		surprise(result, "the outcome is %s, not %s", result.Outcome, expected)
 	}
 	expect(result, "violation", s.Expect.Violations, result.Violations)

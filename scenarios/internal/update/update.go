@@ -3,6 +3,8 @@
 package update
 
 import (
+	"time"
+
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/internal/process"
 	"github.com/upsim/upsim/scenarios/internal/admin"
@@ -33,6 +35,20 @@ type Env struct {
 	// AwaitSettled suspends a step until what it set up has come to rest.
 	AwaitSettled func()
 	UserCode     UserCode
+	// Abort ends the run because of bad input that showed only now.
+	Abort func(error)
+}
+
+// Aftermath is how long the effects of a fault can outlast it.
+const Aftermath = 30 * time.Minute
+
+// AwaitHealing suspends a task until no fault is in force, and their effects have passed.
+func (e *Env) AwaitHealing(monitor *invariants.Monitor) {
+	for len(monitor.Faults()) > 0 {
+		e.Changed.Wait(e.Kernel, sim.Forever)
+	}
+	e.Progress.Expect(Aftermath)
+	e.Kernel.Sleep(Aftermath)
 }
 
 // UserCode says what the user's own controllers and programs do in a run.

@@ -14,8 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/kinds"
-	"github.com/upsim/upsim/cluster/internal/rest"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/restpath"
 )
 
 // target is what the path of a request names.
@@ -26,8 +26,8 @@ type target struct {
 
 // targetOf returns the zero value for a request that names no resource.
 func targetOf(request *http.Request) target {
-	named := rest.TargetOf(request)
-	return target{rest.ResourceOf(named), named.Namespace, named.Name, named.Subresource}
+	named := restpath.TargetOf(request)
+	return target{restpath.ResourceOf(named), named.Namespace, named.Name, named.Subresource}
 }
 
 // call is a write that waits for the kernel's thread.

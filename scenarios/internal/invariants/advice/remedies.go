@@ -12,6 +12,8 @@ import (
 // remedies are what to do about a pod, by what the cluster said of it. The first that matches is the root.
 var remedies = []struct{ said, advice string }{
 	{"failed calling webhook", "Exempt the webhook's own namespace or set its failurePolicy to Ignore, and run it with two replicas and a disruption budget."},
+	{"exceeded quota", "The quota has no room for the pod: raise it, or let a rollout remove an old pod before it adds one (maxUnavailable: 1)."},
+	{"violates PodSecurity", "Give the pod the security context that its namespace's level demands."},
 	{"Multi-Attach", "A ReadWriteOnce volume serves one node at a time: use the Recreate strategy, or a ReadWriteMany volume."},
 	{"PersistentVolume's node affinity", pinnedVolume},
 	{"volume zone", pinnedVolume},

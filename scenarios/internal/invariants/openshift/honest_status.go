@@ -1,8 +1,8 @@
 package openshift
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +17,8 @@ import (
 const (
 	// grace is how long an operator may be degraded in an update before that is a failure.
 	grace = 40 * time.Minute
+	// working begins the message of an update that nothing holds.
+	working = "Working towards"
 	// multipleErrors is the reason of a condition that has several causes.
 	multipleErrors = "MultipleErrors"
 	// onePass covers a pass and the pause after it, so all that status can be behind.
@@ -104,8 +106,8 @@ func (s *statusChecker) versionChanged(old kube.Object, event sim.EventID) {
 	s.Checked(versionKey.String())
 	failing, progressing := conditionOf(version, api.Failing), conditionOf(version, api.Progressing)
 	opaque := ""
-	// Progressing gives a reason only when something holds the update. It may leave the name to Failing, if that has one cause.
-	switch held := progressing.status == isTrue && progressing.reason != ""; {
+	// Progressing may leave the name to Failing, if that has one cause.
+	switch held := progressing.status == isTrue && (progressing.reason != "" || !strings.HasPrefix(cmp.Or(progressing.message, working), working)); {
 	case t == nil || !underWay(version):
 	case failing.status == isTrue && !t.mentionedIn(failing.message) && !blamesServer(failing):
 		opaque = fmt.Sprintf("status names no cause: %q", failing.message)
@@ -146,7 +148,6 @@ func (s *statusChecker) lie(topic string, f invariants.Finding) {
 		delete(s.lies, topic)
 	}
 }
-
 
 func (s *statusChecker) reportEarlyClaim(t *target, i int, state string, evidence sim.EventID) {
 	if topic := "completed " + t.release.Image; s.lies[topic] == nil {

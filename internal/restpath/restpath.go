@@ -1,4 +1,5 @@
-package rest
+// Package restpath reads what a request to the API is about, with the server's own parser.
+package restpath
 
 import (
 	"net/http"

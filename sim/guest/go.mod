@@ -1,0 +1,3 @@
+module github.com/upsim/upsim/sim/guest
+
+go 1.25
