@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/scenarios/invariant"
 )
@@ -26,10 +27,11 @@ func Failures(scenario *scenarios.Scenario, result *scenarios.Result) []Failure 
 	slices.SortStableFunc(violations, func(a, b invariant.Finding) int { return cmp.Compare(a.From, b.From) })
 	var failures []Failure
 	for _, violation := range violations {
-		failures = append(failures, Failure{violation.Invariant, violation.Subject, violation.Message})
+		failures = append(failures, Failure{violation.Invariant, violation.Subject, redact.Message(violation.Message)})
 	}
-	if len(failures) == 0 && result.Outcome != invariant.Completed && result.Outcome != scenario.Expect.Outcome {
-		failures = append(failures, Failure{Invariant: "outcome", Subject: string(result.Outcome), Message: result.Reason})
+	acceptedHang := result.Outcome == invariant.Stuck && result.AsExpected
+	if len(failures) == 0 && !acceptedHang && result.Outcome != invariant.Completed && result.Outcome != scenario.Expect.Outcome {
+		failures = append(failures, Failure{Invariant: "outcome", Subject: string(result.Outcome), Message: redact.Message(result.Reason)})
 	}
 	return failures
 }

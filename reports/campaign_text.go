@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/upsim/upsim/fuzz/campaign"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/internal/shell"
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/scenarios"
 )
 
 // WriteCampaignJSON writes a campaign as a document of kind Campaign.
@@ -34,7 +36,7 @@ func WriteCampaignText(w io.Writer, summary *campaign.Summary, options TextOptio
 	s.campaignHeadline(summary)
 	for _, finding := range shownCampaign(summary).Findings {
 		s.blank()
-		s.campaignFinding(finding)
+		s.campaignFinding(finding, summary.Guests)
 	}
 	s.blank()
 	s.campaignCoverage(summary)
@@ -71,14 +73,14 @@ func (s *screen) campaignHeadline(c *campaign.Summary) {
 	}
 }
 
-func (s *screen) campaignFinding(finding campaign.Finding) {
+func (s *screen) campaignFinding(finding campaign.Finding, guests []scenarios.Guest) {
 	s.line(red, finding.Invariant+" ", strings.TrimSpace(fmt.Sprintf("%s (%s, first in run %d)", finding.Subject, counted(finding.Count, "run"), finding.Run)))
 	s.line(plain, "  ", finding.Message)
 	size := "Shrunk to " + counted(finding.Lines, "line")
 	if !finding.Shrunk {
 		size = fmt.Sprintf("%s (%s)", counted(finding.Lines, "line"), cmp.Or(finding.Note, "not shrunk yet"))
 	}
-	s.command("  "+size+": ", shell.Join("upsim", "run", finding.Path()))
+	s.command("  "+size+": ", runCommand(finding.Path(), guests))
 }
 
 func (s *screen) campaignCoverage(c *campaign.Summary) {
@@ -104,4 +106,21 @@ func (s *screen) campaignPart(part campaign.Part) {
 		what += " is unfinished, and the same command resumes it. It"
 	}
 	s.command("", what+" is saved in "+shell.Join(part.Folder))
+}
+
+// runCommand repeats a finding, from any folder.
+func runCommand(file string, guests []scenarios.Guest) string {
+	words := []string{"upsim", "run", absolute(file)}
+	for _, guest := range guests {
+		guest.Program = absolute(guest.Program)
+		words = append(words, guest.Flags()...)
+	}
+	return shell.Join(words...)
+}
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
 }

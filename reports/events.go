@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/sim"
 )
 

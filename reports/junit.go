@@ -93,11 +93,11 @@ func outcomeCase(runs series) junitCase {
 	var s screen
 	s.series(runs)
 	each := junitCase{Name: "outcome"}
-	switch surprises := runs.surprises(); {
+	switch surprises := runs.surprises(true); {
 	case len(surprises) > 0:
 		each.Failure = &junitMessage{Printable(surprises[0]), s.text.String()}
 	case worstVerdict(runs) == scenarios.Inconclusive:
-		each.Error = &junitMessage{"inconclusive: the dump lacks what could change the answer", s.text.String()}
+		each.Error = &junitMessage{"inconclusive: the input or the model lacks what could change the answer", s.text.String()}
 	default:
 		each.Output = s.text.String()
 	}

@@ -120,7 +120,7 @@ func loadResults(report *folder.Saved, path string) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	results := &Results{Runs: document.Runs, build: document.Build}
+	results := &Results{Runs: document.Runs, Gone: document.Gone, build: document.Build}
 	for _, saved := range timelines {
 		results.keep(document.Runs[saved.Run], &recording{saved.Timeline, func(w io.Writer) error { return report.Copy(w, saved.Trace) }})
 	}

@@ -28,6 +28,7 @@ func mergeResults(all []loadedResults) (*Results, error) {
 			return nil, fmt.Errorf("cannot merge %s with %s, which is from another build of upsim (%s, not %s): a seed means a run only within one build",
 				loaded.path, all[0].path, merged.build, loaded.build)
 		}
+		merged.Gone = append(merged.Gone, loaded.Gone...)
 		for _, run := range loaded.Runs {
 			origin[run], runs = loaded, append(runs, run)
 		}

@@ -70,12 +70,12 @@ func (s *screen) passedVariants(all []series) {
 			}
 		}
 		for _, seen := range each.violations() {
-			if standing(seen.Finding) == "allowed" {
+			if seen.Allowed && !seen.Expected {
 				remarks = append(remarks, remark{"Allowed in " + each.title(), seen.Invariant + ": " + caseOf([]sighting{seen}, longestCase)})
 			}
 		}
 	}
-	s.warnings(warnings)
+	s.warnings(warnings, details[0])
 	if remarks = append(remarks, slices.Concat(all...).omissions()...); len(remarks) > 0 {
 		s.blank()
 		s.remarks("", remarks)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,8 +15,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/fuzz/campaign"
-	"github.com/upsim/upsim/internal/shell"
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/scenarios"
 )
 
@@ -35,8 +35,9 @@ type campaignPage struct {
 
 type causeView struct {
 	campaign.Finding
-	Command string
-	Percent float64
+	// Copy is the name of its scenario in the report's folder, if it is there.
+	Command, Copy string
+	Percent       float64
 }
 
 type situationView struct {
@@ -58,7 +59,7 @@ type chartTick struct {
 	Label string
 }
 
-func writeCampaignPage(w io.Writer, saved savedCampaign) error {
+func writeCampaignPage(w io.Writer, saved savedCampaign, folder string) error {
 	c := saved.Summary
 	page := &campaignPage{Summary: c, Verdict: scenarios.Passed, Took: wallTime(c.Seconds), Rate: float64(c.Runs) / max(c.Seconds, 0.01), Chart: chartOf(c)}
 	found := "No findings"
@@ -72,7 +73,11 @@ func writeCampaignPage(w io.Writer, saved savedCampaign) error {
 	percent := func(runs int) float64 { return 100 * float64(runs) / float64(max(c.Runs, 1)) }
 	for i, finding := range c.Findings {
 		finding.Scenario, finding.Message = saved.Scenarios[i], redact.Message(finding.Message)
-		page.Causes = append(page.Causes, causeView{finding, shell.Join("upsim", "run", finding.Path()), percent(finding.Count)})
+		file := finding.Path()
+		if finding.Scenario != "" && !strings.HasPrefix(finding.Scenario, maskNotice) {
+			file = filepath.Join(folder, saved.copyName(i))
+		}
+		page.Causes = append(page.Causes, causeView{finding, runCommand(file, c.Guests), saved.copyName(i), percent(finding.Count)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Coverage)) {
 		page.Reached = append(page.Reached, situationView{name, c.Coverage[name], percent(c.Coverage[name])})
@@ -131,11 +136,12 @@ func roundTicks(limit, leastStep float64) (ticks []float64) {
 	return ticks
 }
 
+const maskNotice = "# Some values are hidden here. The saved file has them.\n"
+
 // maskedScenario hides what a finding's file may have taken from a dump.
 func maskedScenario(text string) string {
-	const notice = "# Some values are hidden here. The saved file has them.\n"
 	var original, masked map[string]any
-	if strings.HasPrefix(text, notice) {
+	if strings.HasPrefix(text, maskNotice) {
 		return text
 	} else if yaml.Unmarshal([]byte(text), &original) != nil || yaml.Unmarshal([]byte(text), &masked) != nil {
 		return ""
@@ -147,7 +153,7 @@ func maskedScenario(text string) string {
 		return text
 	}
 	data, _ := yaml.Marshal(masked) // it was just decoded
-	return notice + string(data)
+	return maskNotice + string(data)
 }
 
 // maskSecrets masks the data of Secrets at any depth, and of patches to them.

@@ -40,10 +40,17 @@ type variantView struct {
 	Run                                     int
 	Verdict                                 scenarios.Verdict
 	Scenario, Name, Gist, Headline, Setting string
+	About                                   scenarios.About
+	Outages                                 []outageView
 	Reasons, Footnotes                      []remark
 	Violations, MoreViolations              findingList
 	Warnings                                []findingList
 	Replay                                  string
+}
+
+type outageView struct {
+	outage
+	Story int
 }
 
 type variantViews []*variantView
@@ -114,28 +121,35 @@ func writeResultsPage(w io.Writer, r *Results, timelines []savedTimeline) error 
 		page.Headline = overallHeadline(all)
 	}
 	return writePage(w, "results", frame[*resultsPage]{Title: string(page.Verdict) + ": " + page.Headline, Build: r.builtBy(), Body: page},
-		[]string{"page.css", "timeline.css"}, []string{"page.js", "lanes.js", "draw.js", "timeline.js", "input.js"})
+		[]string{"page.css", "timeline.css"}, []string{"page.js", "lanes.js", "draw.js", "timeline.js", "address.js", "input.js"})
 }
 
 func (p *resultsPage) addVariant(runs series) {
 	view := &variantView{
 		Index: len(p.Variants), Run: -1, Verdict: worstVerdict(runs), Scenario: runs[0].Scenario, Name: runs[0].Variant,
 		Gist: runs.gist(), Headline: runs.headline(), Setting: runs.setting(),
-		Reasons: runs.reasons(), Footnotes: runs.footnotes(), Replay: runs.telling().Replay,
+		Reasons: runs.reasons(), Footnotes: runs.footnotes(), Replay: runs.telling().Replay, About: runs[0].About,
 	}
 	if view.Name == "" {
 		view.Name = updateOf(runs[0])
 	}
 	p.Variants = append(p.Variants, view)
 
+	outages := runs.outages()
+	for _, row := range outages[:min(len(outages), mostListed)] {
+		view.Outages = append(view.Outages, outageView{row, p.story(row.seen.run, row.seen.Finding).ID})
+	}
 	violations := runs.violations()
 	cards := min(len(violations), mostCards)
 	view.Violations, view.MoreViolations = p.listed(runs, violations[:cards]), p.listed(runs, violations[cards:])
-	for _, kind := range grouped[[]sighting](runs.warnings(), func(seen sighting) string { return seen.Invariant }) {
+	for _, kind := range grouped[[]sighting](withoutOutages(runs.warnings()), func(seen sighting) string { return seen.Invariant }) {
 		view.Warnings = append(view.Warnings, p.listed(runs, kind))
 	}
 
 	telling := runs.telling()
+	if len(outages) > 0 && outages[0].seen.run.Verdict == telling.Verdict {
+		telling = outages[0].seen.run
+	}
 	for _, run := range runs {
 		index, recorded := p.recorded[run]
 		if !recorded {
@@ -152,7 +166,7 @@ func (p *resultsPage) listed(runs series, sightings []sighting) findingList {
 	views := make([]findingView, min(len(sightings), mostListed))
 	for i, seen := range sightings[:len(views)] {
 		if views[i].storyView = p.story(seen.run, seen.Finding); len(runs) > 1 {
-			views[i].Share = runs.share(seen.seeds, seen.run)
+			views[i].Share = runs.share(seen.seeds, seen.first)
 		}
 	}
 	return findingList{views, len(sightings), len(sightings) - len(views)}

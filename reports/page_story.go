@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/upsim/upsim/reports/internal/timeline"
 	"github.com/upsim/upsim/scenarios"
@@ -14,7 +15,10 @@ type storyView struct {
 	invariant.Finding
 	ID int
 	// Run is the recorded run that it is from, or -1.
-	Run                  int
+	Run int
+	// Variant is the index of the run's.
+	Variant              int
+	Warning              bool
 	Label, When, Replay  string
 	Standing, TrialWords string
 	Commands             []string
@@ -42,11 +46,14 @@ func (p *resultsPage) story(run *scenarios.Result, finding invariant.Finding) *s
 		return p.told[key]
 	}
 	view := &storyView{
-		Finding: finding, ID: len(p.Stories), Run: -1,
+		Finding: finding, ID: len(p.Stories), Run: -1, Variant: len(p.Variants) - 1,
+		Warning: !slices.ContainsFunc(run.Violations, func(f invariant.Finding) bool {
+			return f.Invariant == finding.Invariant && f.Subject == finding.Subject && f.From == finding.From
+		}),
 		Label: labelOf(run), When: timeOf(finding, run), Replay: run.Replay, Standing: standing(finding),
 	}
 	if finding.Fix != nil {
-		view.TrialWords, view.Commands = trialOf(finding.Fix), fixCommands(finding.Fix)
+		view.TrialWords, view.Commands = trialOf(finding.Fix, run), fixCommands(finding.Fix)
 	}
 	if index, recorded := p.recorded[run]; recorded {
 		view.Run = index
@@ -62,9 +69,6 @@ func (p *resultsPage) story(run *scenarios.Result, finding invariant.Finding) *s
 	p.told[key], p.Stories = view, append(p.Stories, view)
 	return view
 }
-
-// sinceStart is a time as the page's axis has it.
-func sinceStart(at float64, run *scenarios.Result) string { return lasting(at - run.StartSeconds) }
 
 func timeOf(finding invariant.Finding, run *scenarios.Result) string {
 	when := sinceStart(finding.From, run) + " into the update"

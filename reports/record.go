@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/upsim/upsim/cluster/kube"
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/reports/internal/timeline"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/sim"
@@ -23,7 +23,7 @@ type recording struct {
 }
 
 // WorthRecording chooses a few runs for [Results.Record]. Of each variant they are
-// the first seed, the first with each other verdict, outcome or violation, and
+// the first seed, the first with each other verdict, outcome or violation, the one with the worst outage, and
 // a second seed to compare with if that makes only one.
 func (r *Results) WorthRecording() []*scenarios.Result {
 	var all []*scenarios.Result
@@ -36,6 +36,9 @@ func (r *Results) WorthRecording() []*scenarios.Result {
 		}
 		for _, same := range grouped[series](runs, func(run *scenarios.Result) string { return string(run.Verdict) + string(run.Outcome) }) {
 			choose(same[0])
+		}
+		if outages := runs.outages(); len(outages) > 0 {
+			choose(outages[0].seen.run)
 		}
 		for _, seen := range runs.violations() {
 			choose(seen.run)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/upsim/upsim/internal/build"
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/scenarios/invariant"
 )
@@ -17,6 +17,8 @@ type Results struct {
 	// Runs are reported in this order.
 	Runs []*scenarios.Result
 
+	// Gone has the violations of a baseline that none of the runs has.
+	Gone []invariant.Finding
 	// build made the runs. It is empty for this build.
 	build string
 	// recordings has the runs that the page can draw.
@@ -29,6 +31,7 @@ type resultsDocument struct {
 	Build   string              `json:"build"`
 	Verdict scenarios.Verdict   `json:"verdict"`
 	Runs    []*scenarios.Result `json:"runs"`
+	Gone    []invariant.Finding `json:"gone,omitempty"`
 }
 
 // Verdict is the worst verdict of the runs.
@@ -39,7 +42,7 @@ func (r *Results) WriteJSON(w io.Writer) error {
 	if len(r.Runs) == 0 {
 		return errNoRuns
 	}
-	document := resultsDocument{header: headerOf("Results"), Build: r.builtBy(), Verdict: r.Verdict(), Runs: make([]*scenarios.Result, len(r.Runs))}
+	document := resultsDocument{header: headerOf("Results"), Build: r.builtBy(), Verdict: r.Verdict(), Gone: r.Gone, Runs: make([]*scenarios.Result, len(r.Runs))}
 	for i, run := range r.Runs {
 		document.Runs[i] = shown(run)
 	}

@@ -85,7 +85,7 @@ func traceName(run *scenarios.Result, taken []folder.File) string {
 	return name
 }
 
-// SaveCampaign writes a campaign's page into a folder, as [Results.Save] does
+// SaveCampaign writes a campaign's page and scenarios into a folder, as [Results.Save] does
 // for runs. The folder may be the campaign's own.
 func SaveCampaign(path string, summary *campaign.Summary) error {
 	saved := savedCampaign{Summary: summary}
@@ -96,8 +96,22 @@ func SaveCampaign(path string, summary *campaign.Summary) error {
 		}
 		saved.Scenarios = append(saved.Scenarios, text)
 	}
-	return folder.Write(path, []folder.File{
+	files := []folder.File{
 		{Name: campaignFile, Write: func(w io.Writer) error { return writeDocument(w, saved) }},
-		{Name: pageFile, Write: func(w io.Writer) error { return writeCampaignPage(w, saved) }},
-	})
+		{Name: pageFile, Write: func(w io.Writer) error { return writeCampaignPage(w, saved, path) }},
+	}
+	for i, text := range saved.Scenarios {
+		if text != "" {
+			files = append(files, folder.File{Name: saved.copyName(i), Write: func(w io.Writer) error {
+				_, err := io.WriteString(w, text)
+				return err
+			}})
+		}
+	}
+	return folder.Write(path, files)
+}
+
+// copyName is that of a finding's scenario in the report's folder.
+func (c savedCampaign) copyName(index int) string {
+	return fmt.Sprintf("finding-%d-%.60s.yaml", index+1, strings.Trim(notInFileName.ReplaceAllString(c.Summary.Findings[index].Invariant, "-"), "-."))
 }

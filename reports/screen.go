@@ -1,7 +1,10 @@
 package reports
 
 import (
+	"cmp"
 	"io"
+	"math"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -119,3 +122,13 @@ func (s *screen) table(headings []string, rows []row) {
 		s.prose(Printable(row.cells[last]), column, column)
 	}
 }
+
+// height counts the lines so far, as a terminal of that width shows them.
+func (s *screen) height() (lines int) {
+	for line := range strings.Lines(s.text.String()) {
+		lines += 1 + max(0, utf8.RuneCountInString(escapes.ReplaceAllString(line, ""))-2)/cmp.Or(s.Width, math.MaxInt)
+	}
+	return lines
+}
+
+var escapes = regexp.MustCompile("\x1b[^m]*m")

@@ -78,10 +78,10 @@ func (s series) byOutcome() []series {
 	return grouped[series](s, func(run *scenarios.Result) invariant.Outcome { return run.Outcome })
 }
 
-// sighting is a finding as it first appeared in a series.
+// sighting is a finding as it first appeared in a series or, if it is an outage, as it lasted longest.
 type sighting struct {
 	invariant.Finding
-	run *scenarios.Result
+	run, first *scenarios.Result
 	// seeds counts the runs that have it.
 	seeds int
 	// longest is the most seconds that it lasted, of the times that it ended.
@@ -96,6 +96,8 @@ func standing(finding invariant.Finding) string {
 	switch {
 	case finding.Expected:
 		return "expected"
+	case finding.Known:
+		return "known"
 	case finding.Allowed:
 		return "allowed"
 	}
@@ -113,10 +115,12 @@ func (s series) sightings(findingsOf func(*scenarios.Result) []invariant.Finding
 			about := topic{finding.Invariant, finding.Subject, standing(finding)}
 			if met[about] == len(known[about]) {
 				known[about] = append(known[about], len(sightings))
-				sightings = append(sightings, sighting{Finding: shownFinding(finding), run: run})
+				sightings = append(sightings, sighting{Finding: shownFinding(finding), run: run, first: run})
 			}
 			seen := &sightings[known[about][met[about]]]
-			seen.seeds++
+			if seen.seeds++; finding.Outage != nil && finding.To-finding.From > seen.To-seen.From {
+				seen.Finding, seen.run = shownFinding(finding), run
+			}
 			if lasted := finding.To - finding.From; lasted > seen.longest && !lastsToTheEnd(finding, run) {
 				seen.longest, seen.longestSeed = lasted, run.Seed
 			}
@@ -147,24 +151,25 @@ func (s series) warnings() []sighting {
 }
 
 // surprises are those that the violations do not already tell.
-func (s series) surprises() []string {
+func (s series) surprises(withHang bool) []string {
 	type occurrence struct {
 		text string
 		run  *scenarios.Result
 	}
 	var all []occurrence
 	for _, run := range s {
-		told := map[string]bool{}
-		for _, finding := range run.Violations {
-			told[finding.Invariant+" is violated by "+finding.Subject] = true
+		// The last of a run's surprises stand for its findings, one each.
+		violations, warnings := unaccepted(run.Violations), unaccepted(run.Warnings)
+		if !run.Strict {
+			warnings = 0
 		}
-		for _, text := range run.Surprises {
-			if strings.HasPrefix(text, "the run is strict") {
-				text = "there are warnings, and the run is strict"
+		for _, text := range run.Surprises[:max(0, len(run.Surprises)-violations-warnings)] {
+			if withHang || run.Outcome != invariant.Stuck || slices.Contains(run.Unmet, text) {
+				all = append(all, occurrence{text, run})
 			}
-			if !told[text] {
-				told[text], all = true, append(all, occurrence{text, run})
-			}
+		}
+		if warnings > 0 {
+			all = append(all, occurrence{"there are warnings, and the run is strict", run})
 		}
 	}
 	var surprises []string
@@ -222,4 +227,13 @@ func (s series) unusedAllow() []string {
 	return slices.DeleteFunc(slices.Clone(s[0].UnusedAllow), func(entry string) bool {
 		return slices.ContainsFunc(s, func(run *scenarios.Result) bool { return !slices.Contains(run.UnusedAllow, entry) })
 	})
+}
+
+func unaccepted(findings []invariant.Finding) (count int) {
+	for _, finding := range findings {
+		if standing(finding) == "" {
+			count++
+		}
+	}
+	return count
 }

@@ -32,11 +32,11 @@ type storyStep struct {
 func interval(finding invariant.Finding, run *scenarios.Result) string {
 	switch {
 	case finding.To <= finding.From:
-		return "at " + moment(finding.From)
+		return "at " + sinceStart(finding.From, run)
 	case lastsToTheEnd(finding, run):
-		return "from " + moment(finding.From) + " to the end"
+		return "from " + sinceStart(finding.From, run) + " to the end"
 	}
-	return fmt.Sprintf("from %s to %s (%s)", moment(finding.From), moment(finding.To), lasting(finding.To-finding.From))
+	return fmt.Sprintf("from %s to %s (%s)", sinceStart(finding.From, run), sinceStart(finding.To, run), lasting(finding.To-finding.From))
 }
 
 // lastsToTheEnd allows for a stuck run going on, unjudged, to find further blockers.

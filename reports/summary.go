@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/scenarios/invariant"
 )
@@ -25,7 +25,22 @@ func (s series) headline() string {
 		}
 		outcomes = append(outcomes, outcome)
 	}
-	return fmt.Sprintf("%s: %s, with %s", s.title(), strings.Join(outcomes, "; "), tally(s.violations()))
+	return fmt.Sprintf("%s: %s, with %s%s", s.title(), strings.Join(outcomes, "; "), tally(s.violations()), toolsOf(s[0]))
+}
+
+// toolsOf names the updater and the node strategy, as the flags do.
+func toolsOf(run *scenarios.Result) string {
+	var tools []string
+	if run.Updater != "" && run.From+run.To != "" {
+		tools = append(tools, "via "+run.Updater)
+	}
+	if run.NodeStrategy != "" && run.NodeStrategy != string(scenarios.LeaveNodes) {
+		tools = append(tools, "nodes: "+run.NodeStrategy)
+	}
+	if len(tools) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(tools, ", ") + ")"
 }
 
 // ending is the outcome that the runs share, and how long they took to reach it.
@@ -79,7 +94,7 @@ func (s series) setting() string {
 	if run.Backend != "memory" {
 		parts = append(parts, "on "+run.Backend)
 	}
-	return strings.Join(append(parts, "times are virtual"), "; ")
+	return strings.Join(append(parts, "times are virtual, from the start of the update"), "; ")
 }
 
 func seedsOf(runs []*scenarios.Result) string {
@@ -118,7 +133,7 @@ func (s series) reasons() []remark {
 		}
 	}
 	// The headline has told of a hang, and that is never what one hopes for.
-	surprises := slices.DeleteFunc(s.surprises(), func(text string) bool { return strings.HasPrefix(text, "the outcome is Stuck, not Completed") })
+	surprises := s.surprises(false)
 	if more := len(surprises) - mostSurprises; more > 1 {
 		surprises = append(surprises[:mostSurprises], fmt.Sprintf("and %d more", more))
 	}
@@ -126,7 +141,7 @@ func (s series) reasons() []remark {
 		remarks = append(remarks, remark{"Unexpected", surprise})
 	}
 	if worstVerdict(s) == scenarios.Inconclusive {
-		remarks = append(remarks, remark{"Not proven", "the dump lacks what could change the answer: add what the not-checked warning names, or accept that with --allow not-checked"})
+		remarks = append(remarks, remark{"Not proven", "something that could change the answer was not checked: see the not-checked warning, or accept it with --allow not-checked"})
 	}
 	return remarks
 }
@@ -134,6 +149,15 @@ func (s series) reasons() []remark {
 // footnotes are what else a reader should know.
 func (s series) footnotes() []remark {
 	var remarks []remark
+	for _, alike := range grouped[[]scenarios.NodePool](s[0].NodePools, func(pool scenarios.NodePool) string { return string(pool.Strategy) + pool.Settings }) {
+		if first := alike[0]; first.Strategy != scenarios.RebootNodes || first.MaxUnavailable > 1 {
+			names := make([]string, len(alike))
+			for i, pool := range alike {
+				names[i] = pool.Name
+			}
+			remarks = append(remarks, remark{"Nodes of " + shortened(listed(names, "and"), 60), string(first.Strategy) + ", " + first.Settings})
+		}
+	}
 	for _, prospect := range s[0].Prospects {
 		text := fmt.Sprintf("%s would be accepted", prospect.Version)
 		if !prospect.Accepted {
@@ -142,7 +166,7 @@ func (s series) footnotes() []remark {
 		remarks = append(remarks, remark{"A " + prospect.Update + " update", text})
 	}
 	if held := s.held(); len(held) > 0 {
-		remarks = append(remarks, remark{"Held", strings.Join(held, ", ")})
+		remarks = append(remarks, remark{"Checked and fine", topicsOf(held)})
 	}
 	return append(remarks, s.omissions()...)
 }
@@ -153,7 +177,18 @@ func (s series) omissions() (remarks []remark) {
 		remarks = append(remarks, remark{"Allowed, but matched nothing", strings.Join(unused, ", ")})
 	}
 	if idle := s.notExercised(); len(idle) > 0 {
-		remarks = append(remarks, remark{"Not exercised", strings.Join(idle, ", ")})
+		remarks = append(remarks, remark{"Nothing to check", topicsOf(idle)})
 	}
 	return remarks
+}
+
+// topicsOf says in plain words what some invariants are about. A user's own go by their names.
+func topicsOf(names []string) string {
+	builtIn := scenarios.Invariants()
+	return strings.Join(mapped(names, func(name string) string {
+		if at := slices.IndexFunc(builtIn, func(entry scenarios.Entry) bool { return entry.Name == name }); at >= 0 {
+			return builtIn[at].Topic
+		}
+		return name
+	}), ", ")
 }

@@ -4,39 +4,32 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/upsim/upsim/scenarios"
-	"github.com/upsim/upsim/scenarios/invariant"
 )
 
-// To fit a screen, violations that are alike are told together once there are
-// more than a few, only the first get their timeline, and only so many are told at all.
-const (
-	fewViolations  = 3
-	mostTimelines  = 4
-	mostViolations = 30
-)
+// Violations that are alike are told together once there are more than this.
+const fewViolations = 3
 
-func (s *screen) violations(runs series) {
+func (s *screen) violations(runs series, detail detail) {
 	all := runs.violations()
-	told := all[:min(len(all), mostViolations)]
-	groups := slices.Collect(slices.Chunk(told, 1))
-	if len(told) > fewViolations {
-		groups = grouped[[]sighting](told, likeness)
+	groups := slices.Collect(slices.Chunk(all, 1))
+	if len(all) > fewViolations {
+		groups = grouped[[]sighting](all, likeness)
 	}
 	var earlier []sighting
-	for _, alike := range groups {
+	untold := len(all)
+	for _, alike := range groups[:min(len(groups), detail.groups)] {
 		first := alike[0]
 		s.blank()
 		s.violation(runs, first)
 		if slices.ContainsFunc(earlier, first.isExplainedBy) {
 			s.line(bold, "  Causes: ", "as above")
-		} else if len(earlier) < mostTimelines {
+		} else if len(earlier) < detail.timelines {
 			s.timeline(first)
 			earlier = append(earlier, first)
 		}
 		s.advice(first)
-		if len(alike) > 1 {
+		alike = alike[:min(len(alike), 1+detail.likewise)]
+		if untold -= len(alike); len(alike) > 1 {
 			s.line(bold, fmt.Sprintf("  Likewise, %d more:", len(alike)-1), "")
 		}
 		for _, seen := range alike[1:] {
@@ -44,9 +37,9 @@ func (s *screen) violations(runs series) {
 		}
 		s.fixes(runs, alike)
 	}
-	if more := len(all) - len(told); more > 0 {
+	if untold > 0 {
 		s.blank()
-		s.line(red, fmt.Sprintf("And %d more. ", more), "-o json and --report have them all.")
+		s.line(red, fmt.Sprintf("And %s. ", counted(untold, "more violation")), "-o markdown and --report have them all, and --fixes saves every fix.")
 	}
 }
 
@@ -77,7 +70,10 @@ func (s series) when(seen sighting) string {
 		when += ", node " + seen.Node
 	}
 	if len(s) > 1 {
-		when += "; " + s.share(seen.seeds, seen.run)
+		when += "; " + s.share(seen.seeds, seen.first)
+	}
+	if seen.run != seen.first {
+		return when + fmt.Sprintf(", shown at its longest, seed %d", seen.run.Seed)
 	}
 	if longest := lasting(seen.longest); seen.longestSeed != 0 && seen.longestSeed != seen.run.Seed && longest != lasting(seen.To-seen.From) {
 		when += fmt.Sprintf(", longest at seed %d (%s)", seen.longestSeed, longest)
@@ -87,7 +83,7 @@ func (s series) when(seen sighting) string {
 
 func (s *screen) timeline(seen sighting) {
 	for _, step := range story(seen.Finding, seen.run) {
-		s.line(faint, fmt.Sprintf("  %9s %c ", moment(step.at), step.sign), step.text)
+		s.line(faint, fmt.Sprintf("  %8s %c ", sinceStart(step.at, seen.run), step.sign), step.text)
 	}
 }
 
@@ -100,14 +96,8 @@ func (s *screen) advice(seen sighting) {
 // fixes gives the commands, under what came of trying them.
 func (s *screen) fixes(runs series, violations []sighting) {
 	trial := func(seen sighting) string {
-		text := trialOf(seen.Fix)
-		if seen.Fix.Trial == nil {
-			return text
-		}
-		if seen.Fix.Trial.Passes && lacksKinds(seen.run) {
-			text += ", as far as the dump shows"
-		}
-		if len(runs) > 1 {
+		text := trialOf(seen.Fix, seen.run)
+		if seen.Fix.Trial != nil && len(runs) > 1 {
 			text += fmt.Sprintf(" (seed %d)", seen.run.Seed)
 		}
 		return text
@@ -125,8 +115,4 @@ func (s *screen) fixes(runs series, violations []sighting) {
 			}
 		}
 	}
-}
-
-func lacksKinds(run *scenarios.Result) bool {
-	return slices.ContainsFunc(run.Warnings, func(warning invariant.Finding) bool { return warning.Invariant == "not-checked" })
 }

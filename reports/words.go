@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/upsim/upsim/scenarios"
 )
 
 // Printable returns text as one line that cannot drive a terminal. Line breaks
@@ -61,5 +63,8 @@ func lasting(seconds float64) string {
 	return (time.Duration(math.Round(seconds)) * time.Second).String()
 }
 
-// moment gives a time of the run as the trace and the findings do.
+// moment gives a time of the run as the trace does.
 func moment(seconds float64) string { return fmt.Sprintf("%.1fs", seconds) }
+
+// sinceStart is the one clock of every report: the time since the update began.
+func sinceStart(at float64, run *scenarios.Result) string { return lasting(at - run.StartSeconds) }

@@ -9,6 +9,8 @@ import (
 type Entry struct {
 	Name    string `json:"name"`
 	Summary string `json:"summary"`
+	// Topic says what an invariant is about, in a word or two.
+	Topic string `json:"topic,omitempty"`
 	// Report names the public report of the bug, if there is one.
 	Report string `json:"report,omitempty"`
 }
@@ -26,7 +28,7 @@ func Defects() []Entry {
 func Invariants() []Entry {
 	var entries []Entry
 	for _, each := range invariants.Catalog() {
-		entries = append(entries, Entry{Name: each.Name, Summary: each.Summary})
+		entries = append(entries, Entry{Name: each.Name, Summary: each.Summary, Topic: each.Topic})
 	}
 	return entries
 }

@@ -15,27 +15,29 @@ import (
 	"github.com/upsim/upsim/internal/shell"
 	"github.com/upsim/upsim/reports"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/updaters"
 )
 
 const mostSeeds = 100_000
 
 // batchFlags say how often and where scenarios run, and how that is reported.
 type batchFlags struct {
-	seed    uint64
-	seeds   int
-	backend choice
-	output  *choice
-	verbose bool
-	folder  string
-	cache   scenarios.Cache
+	seed     uint64
+	seeds    int
+	backend  choice
+	output   *choice
+	verbose  bool
+	folder   string
+	cache    scenarios.Cache
+	baseline baseline
 }
 
 // job is one run to be made.
 type job struct {
 	scenario *scenarios.Scenario
 	options  scenarios.Options
-	// words give the scenario to `upsim run`.
-	words []string
+	// words give the scenario to `upsim run`, once there is a run or before.
+	words func(*scenarios.Result) []string
 }
 
 func (f *batchFlags) register(command *cobra.Command) {
@@ -45,10 +47,10 @@ func (f *batchFlags) register(command *cobra.Command) {
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print each event as it happens, to standard error")
 	reportFlag(command, &f.folder)
 	f.backend.register(command, "backend", "", "`WHAT` decides API requests", "memory", "envtest")
-	f.output = outputFlag(command, "text", "json", "junit")
+	f.output = outputFlag(command, "text", "json", "junit", "markdown")
 }
 
-func (f *batchFlags) jobs(command *cobra.Command, scenario *scenarios.Scenario, words, variants []string, options scenarios.Options) ([]job, error) {
+func (f *batchFlags) jobs(command *cobra.Command, scenario *scenarios.Scenario, words func(*scenarios.Result) []string, variants []string, options scenarios.Options) ([]job, error) {
 	first := cmp.Or(f.seed, scenario.Seed, 1)
 	switch {
 	case command.Flags().Changed("seed") && f.seed == 0:
@@ -58,9 +60,12 @@ func (f *batchFlags) jobs(command *cobra.Command, scenario *scenarios.Scenario, 
 	case uint64(f.seeds-1) > math.MaxUint64-first:
 		return nil, fmt.Errorf("there are not %d seeds from %d on: give a smaller --seed", f.seeds, first)
 	}
-	options.Cache = &f.cache
+	options.Cache, options.Updaters = &f.cache, updaters.All()
 	var jobs []job
 	for _, options.Variant = range variants {
+		if f.baseline.path != "" {
+			options.Known = f.baseline.knownIn(options.Variant)
+		}
 		for i := range f.seeds {
 			options.Seed = first + uint64(i)
 			jobs = append(jobs, job{scenario, options, words})
@@ -70,10 +75,13 @@ func (f *batchFlags) jobs(command *cobra.Command, scenario *scenarios.Scenario, 
 }
 
 // replay is the command that runs this job alone.
-func (j job) replay() string {
+func (j job) replay(run *scenarios.Result) string {
 	o := j.options
-	words := slices.Concat([]string{"upsim", "run"}, j.words, flagWords("--variant", o.Variant),
+	words := slices.Concat([]string{"upsim", "run"}, j.words(run), flagWords("--variant", o.Variant),
 		flagWords("--seed", strconv.FormatUint(o.Seed, 10)), flagWords("--defect", o.Defects...), flagWords("--allow", o.Allow...))
+	for _, guest := range o.Guests {
+		words = append(words, guest.Flags()...)
+	}
 	if o.Strict {
 		words = append(words, "--strict")
 	}
@@ -102,7 +110,7 @@ func (f *batchFlags) run(command *cobra.Command, jobs []job) (*reports.Results, 
 		return nil, err
 	}
 	tryFixes(jobs, runs, command.ErrOrStderr())
-	return &reports.Results{Runs: runs}, nil
+	return &reports.Results{Runs: runs, Gone: f.baseline.gone(runs)}, nil
 }
 
 func (f *batchFlags) report(command *cobra.Command, results *reports.Results, jobs []job) error {
@@ -118,6 +126,8 @@ func writeResults(command *cobra.Command, results *reports.Results, format strin
 		return results.WriteJSON(out)
 	case "junit":
 		return results.WriteJUnit(out)
+	case "markdown":
+		return results.WriteMarkdown(out)
 	default:
 		return results.WriteText(out, textOptions(out))
 	}

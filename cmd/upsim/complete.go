@@ -42,7 +42,7 @@ func completeVariant(_ *cobra.Command, arguments []string, typed string) (names 
 }
 
 func scenarioNames() (names []string) {
-	for _, scenario := range scenarios.Library() {
+	for _, scenario := range library() {
 		names = append(names, scenario.Name)
 	}
 	return names

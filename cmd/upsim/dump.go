@@ -20,20 +20,20 @@ import (
 	"github.com/upsim/upsim/scenarios/invariant"
 )
 
-// checkDump refuses, before the run, a --dump that cannot be written or that
+// checkOutput refuses, before the run, a file that cannot be written or that
 // would take the place of one of the inputs.
-func checkDump(path string, scenario *scenarios.Scenario, arguments []string) error {
+func checkOutput(flag, path string, scenario *scenarios.Scenario, arguments []string) error {
 	if path == "" {
 		return nil
 	}
 	if folder, err := os.Stat(filepath.Dir(path)); err != nil || !folder.IsDir() {
-		return fmt.Errorf("--dump %s: there is no folder %s", path, filepath.Dir(path))
+		return fmt.Errorf("%s %s: there is no folder %s", flag, path, filepath.Dir(path))
 	}
 	if there, err := os.Stat(path); err == nil && there.IsDir() {
-		return fmt.Errorf("--dump %s: that is a folder; give the name of a file", path)
+		return fmt.Errorf("%s %s: that is a folder; give the name of a file", flag, path)
 	}
 	if isInput(path, scenario, append([]string{"/dev/stdin"}, arguments...)...) {
-		return fmt.Errorf("--dump %s: that is an input of this run; give another name", path)
+		return fmt.Errorf("%s %s: that is an input of this run; give another name", flag, path)
 	}
 	return nil
 }

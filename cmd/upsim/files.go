@@ -76,9 +76,9 @@ func pathsReadBy(scenario *scenarios.Scenario) (paths []string) {
 		return nil
 	}
 	releases := scenario.Releases
-	paths = append(paths, scenario.Cluster.Snapshot)
+	paths = append([]string{scenario.Cluster.Snapshot}, scenario.Updater.Values...)
 	for _, variant := range scenario.Variants {
-		paths, releases = append(paths, variant.Cluster.Snapshot), append(releases, variant.Releases...)
+		paths, releases = slices.Concat(paths, []string{variant.Cluster.Snapshot}, variant.Updater.Values), append(releases, variant.Releases...)
 	}
 	for _, release := range releases {
 		paths = append(paths, release.Path)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -76,4 +77,31 @@ func flagWords(name string, values ...string) []string {
 		}
 	}
 	return words
+}
+
+func switchWords(name string, on bool) []string {
+	if !on {
+		return nil
+	}
+	return []string{name}
+}
+
+// span is a flag that takes a duration above zero. It is empty until it is set.
+type span time.Duration
+
+func (s *span) Type() string { return "DURATION" }
+
+func (s *span) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return time.Duration(*s).String()
+}
+
+func (s *span) Set(value string) error {
+	parsed, err := time.ParseDuration(value)
+	if *s = span(parsed); err != nil || parsed <= 0 || parsed > 168*time.Hour {
+		return errors.New("it must be a duration such as 90s or 10m, of at most 168h")
+	}
+	return nil
 }

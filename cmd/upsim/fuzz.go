@@ -14,6 +14,7 @@ import (
 	"github.com/upsim/upsim/fuzz/campaign"
 	"github.com/upsim/upsim/reports"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/updaters"
 )
 
 const (
@@ -25,6 +26,7 @@ const (
 
 type fuzzFlags struct {
 	input   inputFlags
+	guests  guestFlags
 	options campaign.Options
 	shard   string
 	output  *choice
@@ -50,6 +52,7 @@ Exit status: 1 if there is a finding. Otherwise 0, or 130 if it was interrupted.
 		RunE: f.run,
 	}
 	f.input.register(command)
+	f.guests.register(command)
 	flags, o := command.Flags(), &f.options
 	flags.StringVar(&o.Run.Variant, "variant", "", "vary only this `NAME`d variant of the scenario")
 	flags.StringArrayVar(&o.Run.Defects, "defect", nil, "put the known bug `NAME` back (repeatable)")
@@ -125,7 +128,10 @@ func (f *fuzzFlags) complete(command *cobra.Command, arguments []string) (err er
 			return fmt.Errorf("--shard: %w", err)
 		}
 	}
-	if len(arguments) > 0 || given("cluster") || given("from") || given("to") || given("force") || given("nodes") || given("max-unavailable") {
+	if err := f.guests.addTo(&o.Run, &f.input); err != nil {
+		return err
+	}
+	if len(f.input.words(arguments, nil)) > 0 {
 		o.Scenario, err = f.input.scenario(arguments)
 	}
 	return err
@@ -134,6 +140,8 @@ func (f *fuzzFlags) complete(command *cobra.Command, arguments []string) (err er
 func fuzzWorkerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: workerCommandName, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return campaign.Work(scenarios.Options{}) },
+		RunE: func(*cobra.Command, []string) error {
+			return campaign.Work(scenarios.Options{Updaters: updaters.All()})
+		},
 	}
 }

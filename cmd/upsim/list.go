@@ -18,7 +18,7 @@ func listCommand() *cobra.Command {
 	}
 	output := outputFlag(command, "text", "json")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		catalog := reports.Catalog{Scenarios: scenarios.Library(), Defects: scenarios.Defects(), Invariants: scenarios.Invariants()}
+		catalog := reports.Catalog{Scenarios: library(), Defects: scenarios.Defects(), Invariants: scenarios.Invariants()}
 		out := command.OutOrStdout()
 		if output.value == "json" {
 			return catalog.WriteJSON(out)

@@ -49,8 +49,9 @@ func rootCommand() *cobra.Command {
 		Long: `upsim runs a whole cluster update in virtual time, from a seed, and checks invariants.
 
 Exit status: 0 if every run was as expected, 1 if not, 2 for bad input or a missing
-tool, 3 if a dump lacks a kind of object that could change the answer.`,
+tool, 3 if the input or the model lacks something that could change the answer.`,
 		Example: `  upsim replay
+  upsim run --from shop-1.4.0.tgz --to ./shop --via helm -n shop
   upsim run --from releases/4.19 --to releases/4.20
   upsim run --cluster must-gather.tar.gz`,
 		Version:           build.Version(),
@@ -64,7 +65,7 @@ tool, 3 if a dump lacks a kind of object that could change the answer.`,
 		return fmt.Errorf("%w: see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), replayCommand(), listCommand(), planCommand(), reportCommand(), snapshotCommand(), versionCommand())
-	root.AddCommand(fuzzCommand(), fuzzWorkerCommand(), shrinkCommand(), serveCommand())
+	root.AddCommand(fuzzCommand(), fuzzWorkerCommand(), shrinkCommand(), serveCommand(), buildCommand(), paceCommand())
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(upsim completion bash)"

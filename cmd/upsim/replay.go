@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/updaters"
 )
 
 func replayCommand() *cobra.Command {
@@ -27,7 +28,7 @@ A variant passes if it goes as it declares: as-reported must show the bug, and f
 			}
 			var jobs []job
 			for _, scenario := range chosen {
-				more, err := batch.jobs(command, scenario, []string{scenario.Name}, scenario.VariantNames(), scenarios.Options{})
+				more, err := batch.jobs(command, scenario, func(*scenarios.Result) []string { return []string{scenario.Name} }, scenario.VariantNames(), scenarios.Options{})
 				if err != nil {
 					return err
 				}
@@ -46,11 +47,11 @@ A variant passes if it goes as it declares: as-reported must show the bug, and f
 
 func builtins(names []string) ([]*scenarios.Scenario, error) {
 	if len(names) == 0 {
-		return scenarios.Library(), nil
+		return library(), nil
 	}
 	var chosen []*scenarios.Scenario
 	for i, name := range names {
-		scenario, err := scenarios.Builtin(name)
+		scenario, err := updaters.Builtin(name)
 		if err != nil {
 			return nil, err
 		}

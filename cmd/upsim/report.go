@@ -44,14 +44,14 @@ missing or unfinished.`,
 			return statusOf(saved.Results.Verdict())
 		},
 	}
-	output = outputFlag(command, "text", "json", "junit")
+	output = outputFlag(command, "text", "json", "junit", "markdown")
 	reportFlag(command, &folder)
 	return command
 }
 
 func reportCampaign(command *cobra.Command, summary *campaign.Summary, format, folder string) error {
-	if format == "junit" {
-		return errors.New("a campaign has no JUnit form: use -o text or -o json")
+	if format == "junit" || format == "markdown" {
+		return errors.New("a campaign has no JUnit or Markdown form: use -o text or -o json")
 	}
 	err := saveWith(command, folder, func(folder string) error { return reports.SaveCampaign(folder, summary) })
 	if out := command.OutOrStdout(); format == "json" {

@@ -34,12 +34,12 @@ func runAll(jobs []job, stderr io.Writer, verbose bool) ([]*scenarios.Result, er
 			errs[i] = guarded(func() error {
 				options := jobs[i].options
 				if verbose {
-					fmt.Fprintln(stderr, "#", jobs[i].replay())
+					fmt.Fprintln(stderr, "#", jobs[i].replay(nil))
 					options.OnEvent = reports.EventPrinter(stderr)
 				}
 				run, err := scenarios.Run(jobs[i].scenario, options)
 				if err == nil {
-					run.Replay = jobs[i].replay()
+					run.Replay = jobs[i].replay(run)
 					done.add(i, run)
 				}
 				return err

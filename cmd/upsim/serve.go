@@ -20,6 +20,7 @@ import (
 	"github.com/upsim/upsim/internal/shell"
 	"github.com/upsim/upsim/reports"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/updaters"
 )
 
 // windUp is how long an interrupted command has before it is killed.
@@ -52,7 +53,7 @@ ClusterVersion, and the program has to finish it.`,
 		RunE:              f.serve,
 	}
 	f.input.register(command)
-	f.output = outputFlag(command, "text", "json", "junit")
+	f.output = outputFlag(command, "text", "json", "junit", "markdown")
 	flags := command.Flags()
 	flags.Float64Var(&f.server.Speed, "speed", 1, "make reboots, pod starts and other simulated delays `N` times shorter")
 	flags.BoolVar(&f.server.RealControllers, "real-controllers", false, "run the real kube-scheduler and kube-controller-manager")
@@ -72,11 +73,12 @@ func (f *serveFlags) serve(command *cobra.Command, arguments []string) error {
 	if f.server.Speed == 0 {
 		return errors.New("--speed must be at least 1")
 	}
+	f.input.hasProgram, f.input.forOpenShift, f.options.Updaters = true, true, updaters.All()
 	scenario, err := f.input.scenario(arguments)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(checkDump(f.dump, scenario, arguments), checkReportFolder(f.folder)); err != nil {
+	if err := cmp.Or(checkOutput("--dump", f.dump, scenario, arguments), checkReportFolder(f.folder)); err != nil {
 		return err
 	}
 	stderr := command.ErrOrStderr()

@@ -13,10 +13,12 @@ import (
 
 	"github.com/upsim/upsim/fuzz"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/updaters"
 )
 
 func shrinkCommand() *cobra.Command {
 	var options scenarios.Options
+	var guests guestFlags
 	var out string
 	command := &cobra.Command{
 		Use:   "shrink SCENARIO",
@@ -35,6 +37,9 @@ that the scenario expects counts as its failure.`,
 			}
 			if sameFile(arguments[0], out) {
 				return errors.New("--out would replace the scenario itself: choose another file")
+			}
+			if err := guests.addTo(&options, &inputFlags{}); err != nil {
+				return err
 			}
 			scenario, err := findScenario(arguments[0])
 			if err != nil {
@@ -61,6 +66,7 @@ that the scenario expects counts as its failure.`,
 			return nil
 		},
 	}
+	guests.register(command)
 	flags := command.Flags()
 	flags.StringVar(&options.Variant, "variant", "", "shrink this `NAME`d variant of the scenario")
 	flags.Uint64Var(&options.Seed, "seed", 0, "the seed, `N`, with which it fails (default: the scenario's, or 1)")
@@ -93,7 +99,7 @@ func shrunkFile(scenario *scenarios.Scenario, options scenarios.Options) ([]byte
 			expectingNothing = append(expectingNothing, &bare)
 		}
 	}
-	options.Variant, options.Cache = "", &scenarios.Cache{}
+	options.Variant, options.Cache, options.Updaters = "", &scenarios.Cache{}, updaters.All()
 	for _, candidate := range slices.Concat(candidates, expectingNothing) {
 		shrunk, err := fuzz.Shrink(candidate, options)
 		if err == nil {

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -24,6 +26,13 @@ func terminalWidth(w io.Writer) (width int, isTerminal bool) {
 
 func textOptions(w io.Writer) reports.TextOptions {
 	width, isTerminal := terminalWidth(w)
+	// Longer lines are hard to read, on a wide screen and in a log alike.
+	const widest = 100
+	if asked, err := strconv.Atoi(os.Getenv("COLUMNS")); err == nil && asked > 0 {
+		width = asked
+	} else {
+		width = min(cmp.Or(width, widest), widest)
+	}
 	return reports.TextOptions{Color: isTerminal && os.Getenv("NO_COLOR") == "", Width: width}
 }
 

@@ -19,16 +19,16 @@ func tryFixes(jobs []job, runs []*scenarios.Result, stderr io.Writer) {
 		scenario *scenarios.Scenario
 		name     string
 	}
-	type topic struct {
+	type need struct {
 		variant
 		invariant, subject string
 	}
-	trials, met := map[variant]int{}, map[topic]bool{}
+	trials, met := map[variant]int{}, map[need]bool{}
 	for i, run := range runs {
 		job, news := jobs[i], false
 		of := variant{job.scenario, job.options.Variant}
 		for _, violation := range run.Violations {
-			if about := (topic{of, violation.Invariant, violation.Subject}); violation.Fix != nil && !met[about] {
+			if about := (need{of, violation.Invariant, violation.Subject}); violation.Fix != nil && !met[about] {
 				met[about], news = true, true
 			}
 		}

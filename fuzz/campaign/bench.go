@@ -8,6 +8,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/fuzz"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/sim"
 )
@@ -62,7 +63,7 @@ func newBench(subject *subject, options scenarios.Options) *bench {
 	// Warnings are no findings.
 	options.Strict = false
 	options.Cache = cmp.Or(options.Cache, &scenarios.Cache{})
-	return &bench{subject: subject, options: options}
+	return &bench{subject: subject, options: subject.withGuests(options)}
 }
 
 func (b *bench) do(j job) (a answer) {
@@ -87,7 +88,7 @@ func (b *bench) do(j job) (a answer) {
 		a, err = b.shrink(scenario, j.Run)
 	}
 	if err != nil {
-		a.Failure = &fuzz.Failure{Invariant: errorInvariant, Message: err.Error()}
+		a.Failure = &fuzz.Failure{Invariant: errorInvariant, Message: redact.Message(err.Error())}
 	}
 	return a
 }

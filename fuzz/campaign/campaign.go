@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/upsim/upsim/internal/build"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/sim/guest"
 )
 
 // defaultHome holds the campaigns that are given no folder.
@@ -128,7 +130,13 @@ func (o Options) identify() (*subject, *Summary, error) {
 	} else if o.Run.Variant != "" {
 		return nil, nil, errors.New("generated scenarios have no variants")
 	}
-	subject, err := newSubject(r, o.Run.Controllers)
+	r.Guests = slices.DeleteFunc(slices.Clone(o.Run.Guests), func(guest scenarios.Guest) bool { return guest.Func != nil })
+	if summary.Guests = r.Guests; len(r.Guests) > 0 {
+		if summary.GuestDigest, err = guestDigest(r.Guests); err != nil {
+			return nil, nil, err
+		}
+	}
+	subject, err := newSubject(r, o.Run)
 	return subject, summary, err
 }
 
@@ -147,6 +155,6 @@ func (o Options) baseFile() ([]byte, error) {
 // identity is the same only for campaigns of which one can resume the other.
 func (s *Summary) identity() string {
 	digest := sha256.New()
-	fmt.Fprintf(digest, "%q %q %q %q %d %s", s.Executable, s.InputDigest, s.Defects, s.Allow, s.Parts[0].Seed, s.Parts[0].Shard)
+	fmt.Fprintf(digest, "%q %q %q %q %d %s", s.Executable, s.InputDigest+s.GuestDigest, s.Defects, s.Allow, s.Parts[0].Seed, s.Parts[0].Shard)
 	return short(digest)
 }

@@ -14,13 +14,14 @@ import (
 	"strings"
 
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/sim/guest"
 )
 
-// inputPaths lists the dumps and releases that a scenario reads.
+// inputPaths lists the dumps, releases and values that a scenario reads.
 func inputPaths(s *scenarios.Scenario) []string {
-	paths, releases := []string{s.Cluster.Snapshot}, slices.Clone(s.Releases)
+	paths, releases := append([]string{s.Cluster.Snapshot}, s.Updater.Values...), slices.Clone(s.Releases)
 	for _, variant := range s.Variants {
-		paths, releases = append(paths, variant.Cluster.Snapshot), append(releases, variant.Releases...)
+		paths, releases = slices.Concat(paths, []string{variant.Cluster.Snapshot}, variant.Updater.Values), append(releases, variant.Releases...)
 	}
 	for _, release := range releases {
 		paths = append(paths, release.Path)
@@ -51,8 +52,11 @@ func inputDigest(file []byte, folder string) (string, error) {
 			return "", err
 		}
 	}
-	locate := func(cluster *scenarios.Cluster, releases []scenarios.Release, steps []scenarios.Step) {
+	locate := func(cluster *scenarios.Cluster, values []string, releases []scenarios.Release, steps []scenarios.Step) {
 		paths := []*string{&cluster.Snapshot}
+		for i := range values {
+			paths = append(paths, &values[i])
+		}
 		for i := range releases {
 			paths = append(paths, &releases[i].Path)
 		}
@@ -65,9 +69,9 @@ func inputDigest(file []byte, folder string) (string, error) {
 			}
 		}
 	}
-	locate(&s.Cluster, s.Releases, s.Steps)
+	locate(&s.Cluster, s.Updater.Values, s.Releases, s.Steps)
 	for i := range s.Variants {
-		locate(&s.Variants[i].Cluster, s.Variants[i].Releases, s.Variants[i].Steps)
+		locate(&s.Variants[i].Cluster, s.Variants[i].Updater.Values, s.Variants[i].Releases, s.Variants[i].Steps)
 	}
 	if file, err = s.Marshal(); err != nil {
 		return "", err
@@ -120,3 +124,16 @@ func hashFile(digest hash.Hash, path string) error {
 }
 
 func short(digest hash.Hash) string { return fmt.Sprintf("%x", digest.Sum(nil)[:8]) }
+
+// guestDigest covers the programs and their settings, but not where they are.
+func guestDigest(guests []scenarios.Guest) (string, error) {
+	digest := sha256.New()
+	for _, guest := range guests {
+		if err := hashFile(digest, guest.Program); err != nil {
+			return "", fmt.Errorf("guest %q: %w", guest.Name, err)
+		}
+		guest.Program = ""
+		fmt.Fprintf(digest, "%q %q", guest.Flags(), guest.Args)
+	}
+	return short(digest), nil
+}

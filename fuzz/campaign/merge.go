@@ -36,7 +36,7 @@ func Merge(summaries ...*Summary) (*Summary, error) {
 func (s *Summary) emptied() *Summary {
 	return &Summary{
 		APIVersion: s.APIVersion, Kind: s.Kind, Build: s.Build, Executable: s.Executable,
-		Input: s.Input, InputDigest: s.InputDigest, Defects: s.Defects, Allow: s.Allow,
+		Input: s.Input, InputDigest: s.InputDigest, Defects: s.Defects, Allow: s.Allow, Guests: s.Guests, GuestDigest: s.GuestDigest,
 		Coverage: map[string]int{}, NeverReached: neverReached(nil), Findings: []Finding{}, History: []Sample{},
 	}
 }
@@ -52,6 +52,8 @@ func (s *Summary) differenceFrom(other *Summary) string {
 		return fmt.Sprintf("had other input: %s, or what the flags make of it, has changed", s.Input)
 	case s.InputDigest != other.InputDigest:
 		return fmt.Sprintf("had other input (%s, not %s)", cmp.Or(other.Input, "generated scenarios"), cmp.Or(s.Input, "generated scenarios"))
+	case s.GuestDigest != other.GuestDigest:
+		return "had other guests, or other builds of them"
 	case !slices.Equal(s.Defects, other.Defects):
 		return fmt.Sprintf("had other defects (%s, not %s)", list(other.Defects), list(s.Defects))
 	case !slices.Equal(s.Allow, other.Allow):

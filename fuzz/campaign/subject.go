@@ -8,6 +8,7 @@ import (
 
 	"github.com/upsim/upsim/fuzz"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/sim/guest"
 )
 
 // recipe is all that decides the scenario of each run. Workers are sent it.
@@ -16,6 +17,8 @@ type recipe struct {
 	// Base is the file of the scenario to vary, if there is one.
 	Base           []byte
 	Defects, Allow []string
+	// Guests are those that are programs.
+	Guests []scenarios.Guest
 }
 
 // subject makes the scenarios of a recipe.
@@ -25,7 +28,12 @@ type subject struct {
 	generator *rapid.Generator[*scenarios.Scenario]
 }
 
-func newSubject(r recipe, controllers []scenarios.Controller) (s *subject, err error) {
+func newSubject(r recipe, options scenarios.Options) (s *subject, err error) {
+	// Faults are aimed at guests as at controllers, by name.
+	controllers := slices.Clone(options.Controllers)
+	for _, guest := range r.withGuests(options).Guests {
+		controllers = append(controllers, scenarios.Controller{Name: guest.Name})
+	}
 	s = &subject{recipe: r, generator: fuzz.Scenarios(controllers...)}
 	if r.Base != nil {
 		if s.base, err = scenarios.Parse("scenario", r.Base); err != nil {
@@ -73,4 +81,10 @@ func mix(x uint64) uint64 {
 
 func sortedSet(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// withGuests gives options the recipe's programs, which a worker process does not otherwise know.
+func (r recipe) withGuests(options scenarios.Options) scenarios.Options {
+	options.Guests = slices.Concat(r.Guests, slices.DeleteFunc(slices.Clone(options.Guests), func(guest scenarios.Guest) bool { return guest.Func == nil }))
+	return options
 }

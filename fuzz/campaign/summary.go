@@ -31,6 +31,9 @@ type Summary struct {
 	Defects     []string `json:"defects,omitempty"`
 	Allow       []string `json:"allow,omitempty"`
 
+	// Guests are the programs that took part, and GuestDigest is a hash of them and their settings.
+	Guests      []scenarios.Guest `json:"guests,omitempty"`
+	GuestDigest string            `json:"guestDigest,omitempty"`
 	// Parts has one entry, or one for each campaign that was merged.
 	Parts []Part `json:"parts"`
 	// MissingShards names the shards that a merge lacked, such as "1/3 of seed 7".

@@ -61,7 +61,7 @@ func Work(options scenarios.Options) error {
 		r := <-requests
 		memoryLimit.Store(r.MemoryLimit)
 		if r.Recipe != nil {
-			subject, err := newSubject(*r.Recipe, options.Controllers)
+			subject, err := newSubject(*r.Recipe, options)
 			if err != nil {
 				return err
 			}

@@ -19,7 +19,6 @@ import (
 	"github.com/upsim/upsim/sim"
 )
 
-
 // Tracker serves all the drains of one process with one watch of the pods.
 type Tracker struct {
 	kernel *sim.Kernel

@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/internal/drain"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
 

@@ -3,6 +3,7 @@ package strategies
 import (
 	"fmt"
 	"maps"
+	"os/signal"
 	"slices"
 	"time"
 

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/upsim/upsim/internal/drain"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
 

@@ -133,7 +133,6 @@ func (s *Strategy) Name() string { return s.name }
 // Hosted reports whether the control plane is the provider's, and not for the strategy to update.
 func (s *Strategy) Hosted() bool { return s.hosted }
 
-
 // Reimages reports whether nodes are made afresh under their own names.
 func (s *Strategy) Reimages() bool { return s.renewal == reimage }
 

@@ -69,7 +69,7 @@ function backdrop(run, { story }, scale) {
   const isChosen = story?.run === run;
   const others = run.violations.slice(0, 10).map(({ from, to }, i) => ({ from: from - run.start, to: to - run.start, faint: isChosen || i > 0 }));
   const bands = [...others, ...(isChosen ? [story] : [])].filter(scale.inSight);
-  return [...rules, ...bounds, ...bands.map((band) => placed(element("div", band.faint ? "band faint" : "band"), ...scale.extent(band)))];
+  return [...rules, ...bounds, ...bands.map((band) => placed(element("div", band.faint ? "band faint" : band.warning ? "band warning" : "band"), ...scale.extent(band)))];
 }
 
 function drawLane(track, lane, { filter }, scale) {
@@ -169,9 +169,9 @@ function drawLegend(legend) {
 }
 
 // described tells spans and marks in words, for the tooltip and the detail.
-function described(items, run, most) {
+function described(items, most) {
   const told = items.slice(0, most).map((item) => {
-    let when = `${duration(item.from)} (${(item.from + run.start).toFixed(1)}s in the trace)`;
+    let when = duration(item.from);
     if (item.repeats) when += `, and ${item.repeats} more until ${duration(item.to)}`;
     else if (item.to > item.from) when += `, for ${duration(item.to - item.from)}`;
     const title = item.state ? [element("b", "", nameOf(item)), " "] : [signs.get(item.sign) + " "];

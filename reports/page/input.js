@@ -41,9 +41,9 @@ chart.addEventListener("pointermove", (event) => {
     byId("rows").append(placed(drag.box, left, Math.abs(event.clientX - drag.x)));
     return;
   }
-  const { row, side, items, time } = spotAt(event);
+  const { row, items, time } = spotAt(event);
   if (row?.track && (items.length > 0 || time === undefined)) {
-    showTip(event.clientX, event.clientY, element("b", "", row.track.name), ...described(items, state.shown[side], 5));
+    showTip(event.clientX, event.clientY, element("b", "", row.track.name), ...described(items, 5));
   }
 });
 
@@ -103,7 +103,7 @@ function moveToItem(by) {
   if (!scale.inSight(item)) look(item.from - half, item.from + half);
   const run = state.shown[side];
   const title = state.rows[state.row].track.name + (state.shown.length > 1 ? ` (${run.label})` : "");
-  tellRow(side, Math.max(0, scale.x(item.from)), element("b", "", title), ...described([item], run, 1));
+  tellRow(side, Math.max(0, scale.x(item.from)), element("b", "", title), ...described([item], 1));
 }
 
 function tellRow(side, pixel, ...content) {
@@ -139,15 +139,18 @@ function dismiss() {
   const hadFocus = byId("detail").contains(document.activeElement);
   tip.hidden = true;
   closeDetail();
-  history.replaceState(null, "", location.href.split("#")[0]);
+  writeAddress();
   if (hadFocus) (storyOpener ?? chart).focus();
   storyOpener = null;
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.target.matches("input, select")) return;
-  if (event.key === "Escape") dismiss();
-  if (event.key === "/") {
+  if (event.key === "Escape" && !byId("detail").hidden) {
+    // The filter would otherwise be emptied too.
+    event.preventDefault();
+    dismiss();
+  }
+  if (event.key === "/" && !event.target.matches("input, select")) {
     event.preventDefault();
     byId("filter").focus();
   }
@@ -160,6 +163,7 @@ document.addEventListener("click", ({ target }) => {
     chooseStory(button.dataset.story);
   } else if (button) {
     chooseVariant(document.querySelectorAll(".variant")[button.dataset.variant]);
+    writeAddress();
   }
 });
 
@@ -178,6 +182,7 @@ for (const select of [byId("run"), byId("beside")]) {
     const { from, to } = state.view;
     showRuns(run, beside);
     if (state.story) look(from, to);
+    writeAddress();
   });
 }
 
@@ -193,7 +198,5 @@ new ResizeObserver(() => requestAnimationFrame(draw)).observe(chart);
 
 byId("explorer").hidden = false;
 drawLegend(byId("legend"));
-chooseVariant(document.querySelector(".variant[data-first]"));
-const followLink = () => chooseStory(/^#finding-(\d+)$/.exec(location.hash)?.[1]);
-addEventListener("hashchange", followLink);
-followLink();
+addEventListener("hashchange", followAddress);
+followAddress();

@@ -154,9 +154,16 @@ function rowsOf({ tracks, filter, folded, opened, story }) {
       shown = all.filter((track) => kept.has(track));
     }
     for (const track of shown) rows.push({ group, track, related: isRelated(track) });
-    if (shown.length < all.length) rows.push({ group, rest: all.length - shown.length, why: story ? "These have no part in the finding." : "The rows above took longest or fared worst." });
+    if (shown.length < all.length) rows.push({ group, rest: all.length - shown.length, why: captionOf(all, shown, story) });
   }
   return rows;
+}
+
+// captionOf says why some rows are shown and others not, where there is a reason.
+function captionOf(all, shown, story) {
+  if (story) return "The chain of causes does not name these.";
+  const worstHidden = Math.max(...all.filter((track) => !shown.includes(track)).map((track) => track.trouble));
+  return shown.every((track) => track.trouble > worstHidden) ? "The rows above took longest or fared worst." : "";
 }
 
 function duration(seconds) {

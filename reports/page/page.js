@@ -20,10 +20,14 @@ function setTheme(theme) {
 }
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-const followSystem = () => setTheme(systemIsDark.matches ? "dark" : "light");
+// The choice is kept with the page's place in the history, which outlives a reload and needs no storage.
+const followSystem = () => setTheme(history.state?.theme ?? (systemIsDark.matches ? "dark" : "light"));
 followSystem();
 systemIsDark.addEventListener("change", followSystem);
-byId("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme === "dark" ? "light" : "dark"));
+byId("theme").addEventListener("click", () => {
+  history.replaceState({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" }, "");
+  followSystem();
+});
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.matches(".copy")) return;

@@ -5,6 +5,8 @@ const chart = byId("chart");
 const state = {
   shown: [], tracks: null, rows: [], view: { from: 0, to: 1 }, filter: "", story: null,
   folded: new Set(groups.filter((group) => group.folded).map((group) => group.id)), opened: new Set(),
+  // variant and finding are the numbers of those that are shown.
+  variant: 0, finding: undefined,
   // row and item are where the keyboard is.
   row: 0, item: -1,
 };
@@ -67,6 +69,7 @@ function pan(share) {
 }
 
 function showVariant(index) {
+  state.variant = index;
   for (const section of document.querySelectorAll(".variant")) section.hidden = Number(section.dataset.variant) !== index;
   for (const button of document.querySelectorAll(".scenario button")) button.setAttribute("aria-current", Number(button.dataset.variant) === index);
   document.querySelectorAll(".scenario").forEach((variants, i) => {
@@ -83,6 +86,10 @@ function showRuns(run, beside) {
   showVariant(run.variant);
   byId("run").value = runs.indexOf(run);
   byId("beside").value = runs.indexOf(state.shown[1]);
+  // The keyboard passes over a disabled option, and would stick at one that is refused.
+  for (const option of byId("beside").options) option.disabled = runs[option.value] === run;
+  byId("sides").replaceChildren(...state.shown.map((each, side) => element("span", "", element("b", "", side ? "Right: " : "Left: "), each.label)));
+  byId("sides").hidden = state.shown.length < 2;
   byId("trace").textContent = printable(run.trace);
   byId("trace").href = "./" + encodeURIComponent(run.trace);
   state.tracks = tracksOf(state.shown);
@@ -100,11 +107,13 @@ function openDetail(...content) {
   byId("detail-body").replaceChildren(...content);
   byId("detail").hidden = false;
   byId("detail").scrollTop = 0;
+  state.finding = undefined;
 }
 
 function closeDetail() {
   byId("detail").hidden = true;
   state.story = null;
+  state.finding = undefined;
   arrange();
 }
 
@@ -119,7 +128,7 @@ function chooseStory(id) {
   if (run) {
     const steps = [...byId("detail").querySelectorAll("[data-at]")].map(({ dataset }, i) => ({ number: i + 1, at: dataset.at - run.start, lane: dataset.lane }));
     const own = run.violations.filter((violation) => violation.story === Number(id)).map((violation) => violation.invariant + " " + violation.subject);
-    state.story = { run, steps, from: from - run.start, to: to - run.start, lanes: new Set([subject, "Node/" + node, ...own, ...steps.map((step) => step.lane)]) };
+    state.story = { run, steps, warning: "warning" in template.dataset, from: from - run.start, to: to - run.start, lanes: new Set([subject, "Node/" + node, ...own, ...steps.map((step) => step.lane)]) };
     state.filter = byId("filter").value = "";
     showRuns(run, state.shown.find((other, side) => other !== run && (side === 1 || state.shown[1] === run)));
     // A cause with no row of its own is pinned on the violation.
@@ -134,11 +143,21 @@ function chooseStory(id) {
     chart.scrollTop = 0;
     reveal(state.row);
   } else {
+    const variant = Number(template.dataset.variant);
+    if (variant !== state.variant) showRuns(runs[document.querySelectorAll(".variant")[variant].dataset.run], state.shown[1]);
+    showVariant(variant);
     arrange();
   }
-  history.replaceState(null, "", "#finding-" + id);
-  byId("explorer").scrollIntoView({ block: "nearest" });
+  state.finding = id;
+  writeAddress();
+  showDetail();
   byId("detail").focus({ preventScroll: true });
+}
+
+// showDetail scrolls to the detail, which on a narrow screen is below the timeline.
+function showDetail() {
+  const isBelow = byId("detail").offsetTop > byId("explorer").offsetTop;
+  byId(isBelow ? "detail" : "explorer").scrollIntoView({ block: isBelow ? "start" : "nearest" });
 }
 
 function reveal(row) {
@@ -162,7 +181,9 @@ function activate(row, side, items) {
     const lane = row.track.sides[side], run = state.shown[side];
     const told = items.length > 0 ? items : [...lane.spans, ...marksOf(lane, state.filter)].sort((a, b) => a.from - b.from);
     const omitted = lane.omitted ? [element("p", "item quiet", `${lane.omitted} more events of this row are only in the trace.`)] : [];
-    openDetail(element("h2", "", lane.name), element("p", "quiet", run.label), ...described(told, run, 1000), ...omitted);
+    openDetail(element("h2", "", lane.name), element("p", "quiet", run.label), ...described(told, 1000), ...omitted);
     draw();
+    writeAddress();
+    showDetail();
   }
 }

@@ -36,6 +36,13 @@ func Variation(t *rapid.T, base *scenarios.Scenario, controllers ...scenarios.Co
 	varied := *base
 	varied.Seed = s.seed()
 	own, drawn := base.Cluster.Timings, s.timings()
+	if base.Updater.Via != "" && base.Updater.Via != scenarios.ViaOpenShift {
+		// Slower pods could rightly outlast the tool's timeout.
+		drawn, varied.Cluster.RetryAfterFaults = scenarios.Timings{Reboot: drawn.Reboot}, true
+	}
+	if !slices.Contains([]scenarios.NodeUpdate{"", scenarios.RebootNodes, scenarios.ReplaceNodes, scenarios.LeaveNodes}, base.Cluster.Nodes) {
+		varied.Cluster.RetryAfterFaults = true
+	}
 	varied.Cluster.Timings = scenarios.Timings{
 		PodStart: cmp.Or(own.PodStart, drawn.PodStart), PodStop: cmp.Or(own.PodStop, drawn.PodStop), JobRun: own.JobRun,
 		VolumeAttach: cmp.Or(own.VolumeAttach, drawn.VolumeAttach), Reboot: cmp.Or(own.Reboot, drawn.Reboot),

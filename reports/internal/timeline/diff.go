@@ -13,7 +13,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/internal/redact"
 )
 
 const (
@@ -117,5 +117,30 @@ func outline(object, other map[string]any) {
 		if own, ok := object[key].(map[string]any); ok {
 			outline(own, inner)
 		}
+		if entries, _ := value.([]any); len(entries) > 0 {
+			own, _ := object[key].([]any)
+			object[key] = outlineList(own, entries, key == "containers" || key == "initContainers" || key == "volumes")
+		}
 	}
+}
+
+// outlineList does the same for the entries of a list that goes by name.
+func outlineList(own, others []any, byName bool) []any {
+	own = append([]any{}, own...)
+	for _, entry := range others {
+		other, _ := entry.(map[string]any)
+		name, named := other["name"].(string)
+		if !byName || !named {
+			continue
+		}
+		at := slices.IndexFunc(own, func(each any) bool {
+			fields, _ := each.(map[string]any)
+			return fields["name"] == name
+		})
+		if at < 0 {
+			at, own = len(own), append(own, map[string]any{"name": name})
+		}
+		outline(own[at].(map[string]any), other)
+	}
+	return own
 }

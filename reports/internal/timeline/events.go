@@ -28,6 +28,8 @@ func (t *traceReader) read(event sim.Event) {
 	at := seconds(event.At)
 	switch {
 	case event.Verb == string(kube.Restore):
+	case event.Verb == verbs.Logged:
+		t.lanes.get(Actors, event.Actor).mark(event, Notice, "")
 	case event.Key.Kind == kube.Pods.Kind && event.Key.Group == "" && t.levels.started[event.Cause] == nil:
 		t.podEvent(event)
 	case event.Code != 0:
@@ -50,6 +52,8 @@ func (t *traceReader) read(event sim.Event) {
 		t.lanes.get(Version, event.Key.String()).mark(event, Failure, "")
 	case event.Verb == "Stopped" || event.Verb == "Started":
 		t.lanes.get(Actors, event.Actor).set(at, "stopped", event.Verb == "Stopped", event.Note)
+	case slices.Contains([]string{"CommandStarted", "CommandSucceeded", "ControlPlaneUpdated", "Exited"}, event.Verb):
+		t.lanes.get(Actors, event.Actor).mark(event, Notice, "")
 	case event.Verb == "PassStarted":
 	case event.Verb == "PassFailed":
 		t.lanes.get(Actors, event.Actor).mark(event, Wait, "")
@@ -143,7 +147,7 @@ func (t *traceReader) nodeEvent(event sim.Event) {
 	case verbs.Removing, "NodeUpdated":
 		lane.set(at, "draining", false, "")
 		lane.mark(event, Notice, "")
-	case "FailedToDrain", "BootFailed":
+	case "FailedToDrain", "BootFailed", "DrainForced", "UpgradeFailed", "NodeSkipped":
 		lane.mark(event, Failure, "")
 	}
 }

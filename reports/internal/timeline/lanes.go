@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upsim/upsim/reports/internal/redact"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/sim"
 )
 

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/orchestrator/api"
-	"github.com/upsim/upsim/reports/internal/redact"
 	"github.com/upsim/upsim/sim"
 )
 

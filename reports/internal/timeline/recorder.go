@@ -6,8 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/redact"
 	"github.com/upsim/upsim/orchestrator/api"
-	"github.com/upsim/upsim/reports/internal/redact"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/sim"
 )
@@ -92,7 +92,11 @@ func (r *Recorder) Finish(run *scenarios.Result) *Timeline {
 	var masks redact.Masks
 	for event := range run.Trace.All() {
 		if causes[event.ID] {
-			timeline.Steps[event.ID] = r.step(event, &masks)
+			step := r.step(event, &masks)
+			if level := reader.levels.started[event.Cause]; level != nil {
+				step.Lane = level.Name
+			}
+			timeline.Steps[event.ID] = step
 		}
 	}
 	return timeline

@@ -1,6 +1,15 @@
 package admin
 
-import "k8s.io/apimachinery/pkg/api/meta"
+import (
+	"cmp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+)
 
 type fields = map[string]any
 
@@ -41,4 +50,3 @@ func Define(cluster Cluster, d OpenDefinition) error {
 	_, err := Send(cluster, kube.Create, definition, "assumed to exist")
 	return err
 }
-

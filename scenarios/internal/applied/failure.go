@@ -2,6 +2,7 @@ package applied
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 

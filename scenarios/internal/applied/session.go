@@ -11,6 +11,7 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/input"
+	"github.com/upsim/upsim/scenarios/internal/thread"
 	"github.com/upsim/upsim/sim"
 )
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/process"
 	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/input"

@@ -120,7 +120,6 @@ func groupOf(node *corev1.Node, groups []*nodeGroup) (found *nodeGroup) {
 	return found
 }
 
-
 func (a *autoscaler) begin(nodes []*corev1.Node) {
 	a.added = map[string]int{}
 	unready := 0

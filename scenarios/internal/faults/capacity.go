@@ -1,5 +1,11 @@
 package faults
 
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
 // The faults of new machines. A zone that has no capacity says so at once, and
 // an autoscaler can then turn to another.
 var (

@@ -2,9 +2,12 @@ package faults
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/upsim/upsim/sim"
 )
 
 // Operators are those of a release, which report on themselves in conditions.

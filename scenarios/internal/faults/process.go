@@ -14,7 +14,9 @@ import (
 var (
 	StaleCache = define("stale-cache", record{
 		fields: []string{"actor", "kind", "delay"}, needs: []string{"actor", "delay"}, traits: Blinds | Lags | OfProcess, inject: lagCache,
-		reaches: func(f Fault, scope Scope) bool { return !scope.OfFields && (f.stalls() || slices.Contains(scope.Actors, f.Actor)) },
+		reaches: func(f Fault, scope Scope) bool {
+			return !scope.OfFields && (f.stalls() || slices.Contains(scope.Actors, f.Actor))
+		},
 	})
 	Restart = define("restart", record{
 		fields: []string{"actor"}, needs: []string{"actor"}, traits: Blinds | OfProcess | Momentary, inject: restart,

@@ -1,5 +1,14 @@
 package faults
 
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upsim/upsim/scenarios/internal/duration"
+	"github.com/upsim/upsim/sim"
+)
+
 // Scope is what has a part in something that is wrong at the end of a run.
 type Scope struct {
 	// Keys are its subject, and the objects of its causes.

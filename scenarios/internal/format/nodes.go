@@ -44,7 +44,6 @@ type NodePool struct {
 	Settings string `json:"settings"`
 }
 
-
 func (v *validator) nodes(field string, cluster Cluster) {
 	v.require(cluster.Nodes == "" || slices.Contains(NodeUpdates(), cluster.Nodes), field+".nodes", fmt.Sprintf("must be one of %v", NodeUpdates()))
 	v.pace(field, cluster.MaxSurge, cluster.MaxUnavailable)

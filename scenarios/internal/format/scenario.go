@@ -27,10 +27,10 @@ type Scenario struct {
 	// Seed is used unless the run is given another. The default is 1.
 	Seed uint64 `json:"seed,omitempty"`
 	// Defects are the known bugs to put back.
-	Defects  []string  `json:"defects,omitempty"`
-	Cluster  Cluster   `json:"cluster,omitzero"`
+	Defects []string `json:"defects,omitempty"`
+	Cluster Cluster  `json:"cluster,omitzero"`
 	// Updater says what applies the releases. The default is OpenShift's way.
-	Updater Updater `json:"updater,omitzero"`
+	Updater  Updater   `json:"updater,omitzero"`
 	Releases []Release `json:"releases,omitempty"`
 	// Changes edit an object wherever the cluster, its snapshot or a release has it.
 	Changes []Change `json:"changes,omitempty"`
@@ -116,7 +116,7 @@ type Pool struct {
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	// MaxSurge is how many nodes it may have above its size, where the strategy has such a setting.
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
-	Paused         bool                `json:"paused,omitempty"`
+	Paused   bool                `json:"paused,omitempty"`
 }
 
 // Timings overrides how long things take.

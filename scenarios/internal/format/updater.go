@@ -1,7 +1,14 @@
 package format
 
 import (
-"github.com/upsim/upsim/internal/kinds"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/upsim/upsim/internal/kinds"
+	"github.com/upsim/upsim/scenarios/internal/duration"
 )
 
 // Via names what applies releases.
@@ -22,7 +29,9 @@ const (
 )
 
 // Vias lists the updaters.
-func Vias() []Via { return []Via{ViaOpenShift, ViaHelm, ViaHelm3, ViaKubectl, ViaServerSide, DetectVia} }
+func Vias() []Via {
+	return []Via{ViaOpenShift, ViaHelm, ViaHelm3, ViaKubectl, ViaServerSide, DetectVia}
+}
 
 // Updater is what applies releases, and its settings. All but Via are for Helm and kubectl.
 type Updater struct {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/upsim/upsim/scenarios/internal/defects"
@@ -112,7 +111,6 @@ func (v *validator) cluster(field string, cluster Cluster) {
 	v.objects(field+".objects", cluster.Objects)
 	v.nodes(field, cluster)
 }
-
 
 func (v *validator) release(field string, release Release) {
 	v.require(release.name() != "", field, "a release needs a version or a path")

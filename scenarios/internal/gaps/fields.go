@@ -1,8 +1,16 @@
 package gaps
 
 import (
+	"fmt"
+	"reflect"
+	"strings"
+
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // gap is something that the model leaves out, and what is assumed in its place.
@@ -45,7 +53,7 @@ var classes = map[reflect.Type]fields{
 		},
 	},
 	reflect.TypeFor[corev1.Container](): {
-		modelled: "name image command args ports envFrom env resources restartPolicy volumeMounts readinessProbe startupProbe lifecycle imagePullPolicy securityContext",
+		modelled:  "name image command args ports envFrom env resources restartPolicy volumeMounts readinessProbe startupProbe lifecycle imagePullPolicy securityContext",
 		noBearing: "workingDir resizePolicy volumeDevices livenessProbe terminationMessagePath terminationMessagePolicy stdin stdinOnce tty restartPolicyRules",
 	},
 	reflect.TypeFor[corev1.NodeSpec](): {

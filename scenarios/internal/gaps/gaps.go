@@ -3,7 +3,25 @@
 package gaps
 
 import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/scenarios/internal/admission"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/standin"
 )
 
 // Finder looks for the features in use that the model leaves out.

@@ -1,5 +1,11 @@
 package gaps
 
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+)
+
 // The built-in kinds, by name, besides those that are gaps.
 const (
 	modelledKinds = "Namespace Node Pod Service ServiceAccount ConfigMap Secret PersistentVolumeClaim PersistentVolume LimitRange ReplicationController " +

@@ -1,9 +1,21 @@
 package gaps
 
 import (
-	volumehelpers "k8s.io/component-helpers/storage/volume"
+	"fmt"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	volumehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios/internal/admission"
+	"github.com/upsim/upsim/scenarios/internal/references"
+	"github.com/upsim/upsim/scenarios/internal/standin"
 )
 
 var (

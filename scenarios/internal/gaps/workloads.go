@@ -1,5 +1,20 @@
 package gaps
 
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/lookalike"
+)
+
 // lookAtCustom finds a workload of another controller that has got no pods.
 func (f *Finder) lookAtCustom(object *unstructured.Unstructured) {
 	containers, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "template", "spec", "containers")

@@ -74,3 +74,21 @@ func (g *guest) runsImage(image string) bool {
 	version, matches := strings.CutPrefix(image, g.Image)
 	return g.Image != "" && matches && (version == "" || strings.ContainsAny(version[:1], ":@") && !strings.Contains(version, "/"))
 }
+
+// Flags returns those of `upsim run` that give the guest again, if it is a program.
+func (g Guest) Flags() []string {
+	flags := []string{"--guest", g.Name + "=" + g.Program}
+	if g.Image != "" {
+		flags = []string{"--guest-image", g.Image + "=" + g.Program}
+	}
+	add := func(set bool, words ...string) {
+		if set {
+			flags = append(flags, words...)
+		}
+	}
+	add(g.PodSettings, "--pod-settings")
+	add(g.ServiceAccount != "", "--guest-account", g.ServiceAccount)
+	add(g.ReplacesPools, "--replaces", "pools")
+	add(g.ReplacesOrchestrator, "--replaces", "orchestrator")
+	return flags
+}

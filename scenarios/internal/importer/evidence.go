@@ -1,5 +1,19 @@
 package importer
 
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/input"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+)
+
 // longPending is how long a pod must have waited for that to be more than a passing moment.
 const longPending = 10 * time.Minute
 

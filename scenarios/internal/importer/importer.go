@@ -3,13 +3,14 @@
 package importer
 
 import (
-"github.com/upsim/upsim/internal/kinds"
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/kinds"
 	"github.com/upsim/upsim/scenarios/internal/admin"
 	"github.com/upsim/upsim/scenarios/internal/admission"
 	"github.com/upsim/upsim/scenarios/internal/input"

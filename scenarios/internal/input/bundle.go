@@ -46,12 +46,6 @@ func hasAny(folder string, names ...string) bool {
 
 var kustomizationFiles = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
 
-// isPayload reports whether a path is laid out as OpenShift's releases are, or like a part of one.
-func isPayload(path string) bool {
-	parts, _ := fs.Glob(os.DirFS(path), "0000_*") // the pattern is good
-	return hasAny(path, "release-manifests", "release-metadata") || len(parts) > 0 || strings.HasPrefix(filepath.Base(path), "0000_")
-}
-
 func readBundle(path string, kustomize Kustomize) (*Bundle, error) {
 	b := &Bundle{}
 	if path == "-" {

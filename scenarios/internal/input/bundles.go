@@ -46,7 +46,9 @@ func (in *Input) chooseUpdater(s *format.Scenario, kustomize Kustomize) error {
 func meantForOpenShift(s *format.Scenario) bool {
 	return len(s.Releases) == 0 || len(s.Defects) > 0 ||
 		slices.ContainsFunc(s.Steps, func(step format.Step) bool { return step.Force || step.Overrides != nil }) ||
-		slices.ContainsFunc(s.Releases, func(r format.Release) bool { return r.Path != "" && isPayload(format.SourceOf(s).Path(r.Path)) })
+		slices.ContainsFunc(s.Releases, func(r format.Release) bool {
+			return r.Path != "" && manifest.IsPayload(format.SourceOf(s).Path(r.Path))
+		})
 }
 
 func (in *Input) readBundles(s *format.Scenario, kustomize Kustomize) error {

@@ -1,6 +1,15 @@
 package invariants
 
-import "slices"
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/scenarios/invariant"
+	"github.com/upsim/upsim/sim"
+)
 
 // Checker holds one invariant's state during a run.
 type Checker struct {

@@ -1,5 +1,19 @@
 package invariants
 
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/faults"
+	"github.com/upsim/upsim/sim"
+)
+
 // Excused makes a warning of a finding about the end of a run, if a fault that
 // is still in force can be its cause.
 func (mon *Monitor) Excused(f Finding) Finding {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/role"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -114,7 +115,7 @@ func TellLosses(losses []Loss) string {
 			Unready:      pods + " stopped being ready",
 			Evicted:      "the drain" + nodes + " evicted " + pods,
 			DrainDeleted: "the drain" + nodes + " deleted " + pods + " without an eviction",
-			Forced: "the drain" + nodes + " ran out of time and deleted " + pods,
+			Forced:       "the drain" + nodes + " ran out of time and deleted " + pods,
 			Preempted:    "the scheduler preempted " + pods + " on " + Listed(LostNodes(alike)),
 			Rebooted:     "the reboot" + nodes + " took down " + pods,
 			NodeLost:     "the failure" + nodes + " took down " + pods,

@@ -14,10 +14,12 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/role"
+	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
@@ -182,7 +184,6 @@ func (mon *Monitor) SinceLatest(ids []sim.EventID) *time.Duration {
 	}
 	return new(mon.Event(slices.Max(ids)).At)
 }
-
 
 func KindOf(key sim.Key) schema.GroupKind { return schema.GroupKind{Group: key.Group, Kind: key.Kind} }
 

@@ -1,13 +1,16 @@
 package invariants
 
 import (
-	"slices"
-	"strings"
+	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/karpenter"
+	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -152,7 +155,6 @@ func (n *nodeLog) requested(exchange kube.Exchange) {
 		e.Last, e.Budgeted = exchange.Event.ID, budgeted
 	}
 }
-
 
 // drains reports whether a request came from the client that cordoned the node.
 func (n *nodeLog) drains(state *nodeState, request sim.Event) bool {

@@ -2,10 +2,7 @@
 package machines
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -120,7 +117,6 @@ func (m *Machines) OnEvent(event sim.Event) {
 		}
 	}
 }
-
 
 // Remove shuts a node down for good.
 func (m *Machines) Remove(name string) {

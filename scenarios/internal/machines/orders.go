@@ -154,4 +154,3 @@ func (m *Machines) HeldBy() (causes []sim.EventID) {
 	}
 	return causes
 }
-

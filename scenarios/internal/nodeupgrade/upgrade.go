@@ -4,6 +4,7 @@
 package nodeupgrade
 
 import (
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -142,7 +143,9 @@ type cloud struct {
 	capacity *capacity.Capacity
 }
 
-func (c cloud) MakeRoom(node string) ([]string, *corev1.Pod, string) { return c.capacity.MakeRoom(node) }
+func (c cloud) MakeRoom(node string) ([]string, *corev1.Pod, string) {
+	return c.capacity.MakeRoom(node)
+}
 
 func (u *Upgrade) start() {
 	provider := u.Kernel.NewActor("node-provider").As(role.Simulator)

@@ -1,9 +1,7 @@
 package openshift
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +18,6 @@ import (
 
 // poolLabel is put on a node that no pool of the input selects.
 const poolLabel = "upsim/pool"
-
 
 // PoolOptions apply to every pool but the control plane's.
 type PoolOptions struct {

@@ -2,14 +2,21 @@ package openshift
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/process"
 	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/nodes"
+	"github.com/upsim/upsim/scenarios/internal/admin"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	openshiftchecks "github.com/upsim/upsim/scenarios/internal/invariants/openshift"
@@ -61,7 +68,7 @@ func (p *Pools) SetUp(pools []format.Pool) error {
 		}})
 	}
 	err := FormPools(p.Cluster, wanted, PoolOptions{
-		Leaves: p.Leaves,
+		Leaves:            p.Leaves,
 		MaxUnavailable:    p.Scenario.Cluster.MaxUnavailable,
 		ControlPlaneFirst: p.Input.Snapshot != nil && p.Cluster.View().Get(versionKind, "", api.ClusterVersionName) == nil,
 	})

@@ -1,5 +1,13 @@
 package operators
 
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upsim/upsim/scenarios/internal/standin"
+)
+
 const postgresRole = "cnpg.io/instanceRole"
 
 // cloudNativePG switches over when the primary's node is drained, which takes that pod out of its budget.

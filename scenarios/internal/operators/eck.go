@@ -1,5 +1,15 @@
 package operators
 
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+)
+
 const (
 	elasticGroup = "elasticsearch.k8s.elastic.co"
 	elasticName  = elasticGroup + "/cluster-name"

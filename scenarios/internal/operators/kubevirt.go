@@ -1,5 +1,19 @@
 package operators
 
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/standin"
+)
+
 const kubeVirtGroup = "kubevirt.io"
 
 // kubeVirt answers the eviction of a virtual machine's pod with a live migration.

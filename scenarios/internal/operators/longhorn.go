@@ -1,5 +1,17 @@
 package operators
 
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+)
+
 const longhornGroup = "longhorn.io"
 
 // longhorn deletes the budget of a node's instance manager once the node may go.
@@ -47,7 +59,9 @@ func (s *Stage) policyAgrees(manager *corev1.Pod) bool {
 		s.warnOnce(invariants.NotChecked, "Namespace/"+manager.Namespace,
 			"Longhorn's settings and replicas are not in the dump, so no node is taken to hold a last replica: add settings,volumes,replicas of longhorn.io")
 	}
-	here := func(replica *unstructured.Unstructured) bool { return admin.Text(replica, "spec", "nodeID") == manager.Spec.NodeName }
+	here := func(replica *unstructured.Unstructured) bool {
+		return admin.Text(replica, "spec", "nodeID") == manager.Spec.NodeName
+	}
 	healthy := func(replica *unstructured.Unstructured) bool {
 		return admin.Text(replica, "spec", "healthyAt") != "" && admin.Text(replica, "spec", "failedAt") == ""
 	}

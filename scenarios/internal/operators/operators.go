@@ -3,6 +3,24 @@
 // recognise its pods and what it does.
 package operators
 
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/upsim/upsim/cluster"
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/standin"
+	"github.com/upsim/upsim/sim"
+)
+
 // operator is one of them.
 type operator struct {
 	name string

@@ -1,5 +1,21 @@
 package operators
 
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+)
+
 const (
 	osdBudget = "rook-ceph-osd"
 	// cephRecovery is how long placement groups take to be clean once every OSD is back.

@@ -1,5 +1,19 @@
 package operators
 
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/standin"
+)
+
 const (
 	drainCleaner = "strimzi-drain-cleaner.strimzi.io"
 	// strimziPeriod is the most time between two reconciliations.

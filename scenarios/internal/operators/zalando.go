@@ -1,5 +1,17 @@
 package operators
 
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/standin"
+)
+
 const spiloRole = "spilo-role"
 
 // zalando moves a primary off a node that is cordoned and lacks the readiness

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
@@ -26,7 +27,7 @@ const (
 	changesPerPod    = 10
 	// A pod that needs longer than this is taken to hang.
 	longestPodWait = 6 * time.Hour
-	waitsPerOwner = 200
+	waitsPerOwner  = 200
 )
 
 // Meter knows when a cluster last made progress.

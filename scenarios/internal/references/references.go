@@ -1,6 +1,16 @@
 // Package references lists what a pod needs by name before it can start.
 package references
 
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/kube"
+)
+
 // Reference is a Secret, ConfigMap or ServiceAccount that is not optional.
 type Reference struct {
 	Kind schema.GroupKind

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"os/signal"
 	"slices"
 	"time"
 

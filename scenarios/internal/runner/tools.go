@@ -1,10 +1,10 @@
 package runner
 
 import (
-	"github.com/upsim/upsim/scenarios/internal/nodeupgrade"
 	"github.com/upsim/upsim/scenarios/internal/applied"
 	"github.com/upsim/upsim/scenarios/internal/capacity"
 	"github.com/upsim/upsim/scenarios/internal/format"
+	"github.com/upsim/upsim/scenarios/internal/nodeupgrade"
 	"github.com/upsim/upsim/scenarios/internal/openshift"
 	"github.com/upsim/upsim/scenarios/internal/update"
 )

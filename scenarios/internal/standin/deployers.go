@@ -1,5 +1,20 @@
 package standin
 
+import (
+	"errors"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/lookalike"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/sim"
+)
+
 // KeepReplicas stands in for the controllers of Argo Rollouts and DeploymentConfigs.
 // Each that has no revision gets a ReplicaSet, and its one active revision follows its count.
 func KeepReplicas(kernel *sim.Kernel, cluster admin.Cluster) {
@@ -38,7 +53,9 @@ func keepReplicas(cluster admin.Cluster, deployer *appsv1.Deployment) error {
 		}, "stands for the revision that its controller would make")
 		return err
 	}
-	active := slices.DeleteFunc(revisions, func(revision kube.Object) bool { return ptr.Deref(lookalike.ReplicaSet(revision).Spec.Replicas, 1) == 0 })
+	active := slices.DeleteFunc(revisions, func(revision kube.Object) bool {
+		return ptr.Deref(lookalike.ReplicaSet(revision).Spec.Replicas, 1) == 0
+	})
 	if len(active) != 1 || ptr.Deref(lookalike.ReplicaSet(active[0]).Spec.Replicas, 1) == wanted {
 		return nil
 	}

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/karpenter"
+	"github.com/upsim/upsim/internal/lookalike"
 	"github.com/upsim/upsim/scenarios/internal/admin"
 	"github.com/upsim/upsim/sim"
 )

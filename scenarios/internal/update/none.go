@@ -1,5 +1,11 @@
 package update
 
+import (
+	"github.com/upsim/upsim/scenarios/internal/format"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/invariant"
+)
+
 // NoNodes is the node strategy that updates none.
 type NoNodes struct{}
 

@@ -1,6 +1,8 @@
 package advice
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/upsim/upsim/cluster/kube"

@@ -1,13 +1,17 @@
 package general
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/progress"
 	"github.com/upsim/upsim/sim"
 )
 

@@ -1,5 +1,17 @@
 package general
 
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/customschema"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/sim"
+)
+
 // storedObjects warns of the custom resources that a changed schema leaves invalid.
 // The server takes such a schema, and refuses a later write to what is wrong.
 func storedObjects(c *invariants.Checker) {

@@ -1,5 +1,24 @@
 package general
 
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/hooks"
+	"github.com/upsim/upsim/scenarios/internal/admin"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/sim"
+)
+
 // balancerLag is how long a cloud's balancer may go on sending to a pod or node that has gone.
 const balancerLag = time.Minute
 
@@ -73,7 +92,9 @@ func names(value any, name string) bool {
 	return false
 }
 
-func (way exposure) endpointGroups() bool { return way.service.Annotations["cloud.google.com/neg"] != "" }
+func (way exposure) endpointGroups() bool {
+	return way.service.Annotations["cloud.google.com/neg"] != ""
+}
 
 func (way exposure) hazards(view kube.View, pod *corev1.Pod, spec *corev1.PodSpec) (found []invariants.Finding) {
 	add := func(applies bool, topic, message, advice string) {

@@ -3,6 +3,7 @@ package openshift
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"

@@ -1,5 +1,12 @@
 package openshift
 
+import (
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios/internal/faults"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/sim"
+)
+
 // futileWrites warns of a write that changed nothing. Our orchestrator remembers
 // that and sends it once, so quiescent does not see the loop that OpenShift would have.
 func futileWrites(c *checker) {

@@ -20,9 +20,9 @@ var (
 	// quotation begins where a server's refusal quotes what it was sent.
 	quotation = regexp.MustCompile(`(?:Invalid|Unsupported|Duplicate) value: |pod updates may not change fields`)
 	// mentionsEnv matches a path, JSON, YAML or a Go value that has variables in it.
-	mentionsEnv = regexp.MustCompile(`\.env\[|"[eE]nv\\*"|EnvVar|\b[eE]nv:`)
-	// envField matches the names under which objects, custom ones too, keep variables.
-	envField = regexp.MustCompile(`(?:^env|Env)(?:s|Vars?|Variables|ironment(?:Variables)?)?$`)
+	mentionsEnv = regexp.MustCompile(`\.env\[|"[eE]nv\\*"|EnvVar|(?i:httpHeader)|\b[eE]nv:`)
+	// envField matches the names under which objects, custom ones too, keep variables, and a probe's headers.
+	envField = regexp.MustCompile(`(?:^env|Env)(?:s|Vars?|Variables|ironment(?:Variables)?)?$|^httpHeaders$`)
 )
 
 // Message cuts a refusal short where it goes on to quote environment variables.
