@@ -13,7 +13,6 @@ import (
 
 	"github.com/upsim/upsim/internal/build"
 	"github.com/upsim/upsim/scenarios"
-	"github.com/upsim/upsim/sim/guest"
 )
 
 // defaultHome holds the campaigns that are given no folder.

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/upsim/upsim/scenarios"
-	"github.com/upsim/upsim/sim/guest"
 )
 
 // inputPaths lists the dumps, releases and values that a scenario reads.

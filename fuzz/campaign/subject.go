@@ -8,7 +8,6 @@ import (
 
 	"github.com/upsim/upsim/fuzz"
 	"github.com/upsim/upsim/scenarios"
-	"github.com/upsim/upsim/sim/guest"
 )
 
 // recipe is all that decides the scenario of each run. Workers are sent it.

@@ -3,7 +3,6 @@ package strategies
 import (
 	"fmt"
 	"maps"
-	"os/signal"
 	"slices"
 	"time"
 

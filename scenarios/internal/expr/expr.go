@@ -19,7 +19,6 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/upsim/upsim/cluster/kube"
 )

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
 // gap is something that the model leaves out, and what is assumed in its place.

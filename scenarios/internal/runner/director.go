@@ -2,7 +2,6 @@ package runner
 
 import (
 	"errors"
-	"os/signal"
 	"slices"
 	"time"
 
