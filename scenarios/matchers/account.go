@@ -12,6 +12,19 @@ import (
 // mostShown keeps the account of a large cluster readable.
 const mostShown = 10
 
+// Require runs a scenario in a plain Go test, and fails that with the whole
+// explanation unless the run passes. It needs no Gomega.
+func Require(t testing.TB, scenario *scenarios.Scenario, options scenarios.Options) *scenarios.Result {
+	t.Helper()
+	result, err := scenarios.Run(scenario, options)
+	if err != nil {
+		t.Fatal(err)
+	} else if result.Verdict != scenarios.Passed {
+		t.Fatal(account(result))
+	}
+	return result
+}
+
 // account tells what happened in a run, and how to see it again.
 func account(result *scenarios.Result) string {
 	var out strings.Builder

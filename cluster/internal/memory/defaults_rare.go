@@ -31,7 +31,18 @@ func fillRareKind(object runtime.Object) {
 	case *autoscalingv1.HorizontalPodAutoscaler:
 		point(f, &o.Spec.MinReplicas, 1)
 	case *autoscalingv2.HorizontalPodAutoscaler:
-		point(f, &o.Spec.MinReplicas, 1)
+		f.autoscaler(&o.Spec)
+	case *networkingv1.IngressClass:
+		if o.Spec.Parameters != nil {
+			point(f, &o.Spec.Parameters.Scope, networkingv1.IngressClassParametersReferenceScopeCluster)
+		}
+	case *corev1.LimitRange:
+		for i := range o.Spec.Limits {
+			if limit := &o.Spec.Limits[i]; limit.Type == corev1.LimitTypeContainer {
+				limit.Default = underlaid(limit.Default, limit.Max)
+				limit.DefaultRequest = underlaid(underlaid(limit.DefaultRequest, limit.Default), limit.Min)
+			}
+		}
 	case *corev1.PodTemplate:
 		f.podSpec(&o.Template.Spec)
 	case *storagev1.CSIDriver:
@@ -89,5 +100,38 @@ func (f *filler) matchResources(match *admissionv1.MatchResources) {
 		for i := range rules {
 			point(f, &rules[i].Scope, admissionv1.AllScopes)
 		}
+	}
+}
+
+// underlaid returns a list with what only the other has.
+func underlaid(list, under corev1.ResourceList) corev1.ResourceList {
+	all := corev1.ResourceList{}
+	maps.Copy(all, under)
+	maps.Copy(all, list)
+	return all
+}
+
+func (f *filler) autoscaler(spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
+	point(f, &spec.MinReplicas, 1)
+	if len(spec.Metrics) == 0 {
+		spec.Metrics = []autoscalingv2.MetricSpec{{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
+			Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(80))},
+		}}}
+	}
+	if spec.Behavior == nil {
+		return
+	}
+	point(f, &spec.Behavior.ScaleUp, autoscalingv2.HPAScalingRules{})
+	point(f, &spec.Behavior.ScaleDown, autoscalingv2.HPAScalingRules{})
+	up, down := spec.Behavior.ScaleUp, spec.Behavior.ScaleDown
+	point(f, &up.StabilizationWindowSeconds, 0)
+	point(f, &up.SelectPolicy, autoscalingv2.MaxChangePolicySelect)
+	point(f, &down.SelectPolicy, autoscalingv2.MaxChangePolicySelect)
+	double := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PercentScalingPolicy, Value: 100, PeriodSeconds: 15}
+	if up.Policies == nil {
+		up.Policies = []autoscalingv2.HPAScalingPolicy{{Type: autoscalingv2.PodsScalingPolicy, Value: 4, PeriodSeconds: 15}, double}
+	}
+	if down.Policies == nil {
+		down.Policies = []autoscalingv2.HPAScalingPolicy{double}
 	}
 }

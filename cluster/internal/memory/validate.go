@@ -44,6 +44,8 @@ func (d *decider) validate(r *backend.Request, next, old kube.Object) error {
 		c.definitionDetails(objects.Map(objects.Content(next), "spec"), objects.Map(objects.Content(old), "spec"))
 	case kube.TemplateOf(next) != nil:
 		c.workload(next, old)
+	case !r.Served.Typed():
+		c.rareKind(next, old)
 	default:
 		c.object(next, old)
 	}

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	resourcehelper "k8s.io/component-helpers/resource"
 	"fmt"
 	"slices"
 	"strings"
@@ -214,5 +215,25 @@ func (c *checker) handler(at *field.Path, chosen int, handler corev1.ProbeHandle
 		c.port(at.Child("grpc", "port"), intstr.FromInt32(handler.GRPC.Port))
 	case handler.TCPSocket != nil:
 		c.port(at.Child("tcpSocket", "port"), handler.TCPSocket.Port)
+	}
+}
+
+// podResources checks what a pod asks for as a whole, against what its containers do.
+func (c *checker) podResources(at *field.Path, spec *corev1.PodSpec) {
+	if spec.Resources == nil {
+		return
+	}
+	c.resources(at, spec.Resources)
+	c.forbid(len(spec.Resources.Claims) > 0, at.Child("claims"), "claims may not be set for Resources at pod-level")
+	needed := resourcehelper.AggregateContainerRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
+	for name, request := range spec.Resources.Requests { // any order
+		c.check(resourcehelper.IsSupportedPodLevelResource(name), at.Child("requests").Key(string(name)), name, "must be cpu, memory or huge pages")
+		c.check(request.Cmp(needed[name]) >= 0, at.Child("requests").Key(string(name)), request.String(), "must be greater than or equal to aggregate container requests")
+	}
+	for name, limit := range spec.Resources.Limits { // any order
+		c.check(resourcehelper.IsSupportedPodLevelResource(name), at.Child("limits").Key(string(name)), name, "must be cpu, memory or huge pages")
+		for _, container := range spec.Containers {
+			c.check(limit.Cmp(container.Resources.Limits[name]) >= 0, at.Child("limits").Key(string(name)), limit.String(), "must not be less than the limit of "+container.Name)
+		}
 	}
 }

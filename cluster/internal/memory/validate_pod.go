@@ -94,6 +94,9 @@ func (c *checker) podSpec(at *field.Path, spec *corev1.PodSpec) {
 		c.check(*deadline > 0, at.Child("activeDeadlineSeconds"), *deadline, "must be greater than 0")
 	}
 	c.placement(at, spec)
+	c.userNamespace(at, spec)
+	c.operatingSystem(at, spec)
+	c.podResources(at.Child("resources"), spec)
 }
 
 func (c *checker) podNames(at *field.Path, spec *corev1.PodSpec) {
@@ -103,6 +106,9 @@ func (c *checker) podNames(at *field.Path, spec *corev1.PodSpec) {
 		if name.value != "" && !plainDotted(name.value) {
 			c.reference(at.Child(name.field), name.value)
 		}
+	}
+	if spec.RuntimeClassName != nil {
+		c.reference(at.Child("runtimeClassName"), *spec.RuntimeClassName)
 	}
 	for i, gate := range spec.ReadinessGates {
 		c.key(at.Child("readinessGates").Index(i).Child("conditionType"), string(gate.ConditionType))

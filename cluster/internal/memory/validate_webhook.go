@@ -17,7 +17,7 @@ func asValidating(hooks []admissionv1.MutatingWebhook) (common []admissionv1.Val
 		common = append(common, admissionv1.ValidatingWebhook{
 			Name: h.Name, ClientConfig: h.ClientConfig, Rules: h.Rules, FailurePolicy: h.FailurePolicy, MatchPolicy: h.MatchPolicy,
 			NamespaceSelector: h.NamespaceSelector, ObjectSelector: h.ObjectSelector, SideEffects: h.SideEffects,
-			TimeoutSeconds: h.TimeoutSeconds, AdmissionReviewVersions: h.AdmissionReviewVersions,
+			TimeoutSeconds: h.TimeoutSeconds, AdmissionReviewVersions: h.AdmissionReviewVersions, MatchConditions: h.MatchConditions,
 		})
 	}
 	return common
@@ -38,6 +38,7 @@ func (c *checker) webhooks(hooks []admissionv1.ValidatingWebhook) {
 		c.check(timeout >= 1 && timeout <= 30, at.Child("timeoutSeconds"), timeout, "the timeout value must be between 1 and 30 seconds")
 		c.check(slices.Contains(versions, "v1") || slices.Contains(versions, "v1beta1"), at.Child("admissionReviewVersions"), versions,
 			"must include at least one of v1, v1beta1")
+		c.matchConditions(at.Child("matchConditions"), hook.MatchConditions)
 		for i, rule := range hook.Rules {
 			c.webhookRule(at.Child("rules").Index(i), rule)
 		}

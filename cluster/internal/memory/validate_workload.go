@@ -169,6 +169,8 @@ func (c *checker) job(job *batchv1.Job, old kube.Object) {
 	unchanged(c, specPath.Child("completionMode"), &spec.CompletionMode, &before.Spec.CompletionMode)
 	unchanged(c, specPath.Child("podFailurePolicy"), &spec.PodFailurePolicy, &before.Spec.PodFailurePolicy)
 	unchanged(c, specPath.Child("backoffLimitPerIndex"), &spec.BackoffLimitPerIndex, &before.Spec.BackoffLimitPerIndex)
+	unchanged(c, specPath.Child("managedBy"), &spec.ManagedBy, &before.Spec.ManagedBy)
+	unchanged(c, specPath.Child("successPolicy"), &spec.SuccessPolicy, &before.Spec.SuccessPolicy)
 	// An indexed job may be resized, if its parallelism goes along.
 	if *spec.CompletionMode != batchv1.IndexedCompletion || !ptr.Equal(spec.Completions, spec.Parallelism) {
 		unchanged(c, specPath.Child("completions"), &spec.Completions, &before.Spec.Completions)
@@ -197,6 +199,10 @@ func (c *checker) cronJob(job *batchv1.CronJob) {
 		c.add(field.Invalid(specPath.Child("schedule"), schedule, "cannot use TZ or CRON_TZ in schedule, use timeZone field instead"))
 	} else if _, err := cron.ParseStandard(schedule); err != nil {
 		c.add(field.Invalid(specPath.Child("schedule"), schedule, err.Error()))
+	}
+	if zone := job.Spec.TimeZone; zone != nil {
+		_, err := time.LoadLocation(*zone)
+		c.check(err == nil && *zone != "" && !strings.EqualFold(*zone, "Local"), specPath.Child("timeZone"), *zone, "unknown time zone "+*zone)
 	}
 	c.check(len(job.Name) <= 52, metadataPath.Child("name"), job.Name, "must be no more than 52 characters")
 	oneOf(c, specPath.Child("concurrencyPolicy"), job.Spec.ConcurrencyPolicy, batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)

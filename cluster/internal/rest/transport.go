@@ -63,6 +63,11 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	// The server names a write that has no field manager after its client.
 	t.gateway.Session.Agent, _, _ = strings.Cut(request.UserAgent(), "/")
 	response := &http.Response{Request: request, Header: http.Header{"Content-Type": {runtime.ContentTypeJSON}}, ContentLength: -1}
+	if request.URL.Path == "/openapi/v2" {
+		// Clients ask for this, in protobuf, before they find that a kind is not served. It describes nothing.
+		response.StatusCode, response.Body = http.StatusOK, http.NoBody
+		return response, nil
+	}
 	answer, err := x.answer()
 	if err != nil {
 		status := statusOf(err)

@@ -38,6 +38,13 @@ func (b *Bundle) withoutHelmsWords(lines []string) []string {
 			lines = lines[:notes]
 		}
 	}
+	for i, line := range lines {
+		// Above the first manifest, these can be nothing else.
+		if strings.TrimSpace(line) != "" && !helmsRemark.MatchString(line) {
+			break
+		}
+		b.Rendered, lines[i] = b.Rendered || strings.HasPrefix(line, "Pulled: "), ""
+	}
 	if slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, sourceComment) }) {
 		for i, line := range lines {
 			if line != "" && line[0] != ' ' && helmsRemark.MatchString(line) {

@@ -15,17 +15,14 @@ var _ = Describe("The memory back end is known to differ", Ordered, ContinueOnFa
 	BeforeAll(func() {
 		judge = newReferee(GinkgoTB())
 		s = script{newBare(GinkgoTB(), judge), "default"}
-		s.send(201, kube.Create, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: rules.example.com},
-			spec: {group: example.com, scope: Namespaced, names: {plural: rules, kind: Rule}, versions: [{name: v1, served: true, storage: true,
-			schema: {openAPIV3Schema: {type: object, properties: {
-				even: {type: integer, x-kubernetes-validations: [{rule: "self %% 2 == 0"}]}, day: {type: string, format: date}}}}}]}}`)
 	})
 	BeforeEach(func() { judge.differences = nil })
 	AfterEach(func() { Expect(judge.differences).To(ConsistOf(ContainSubstring("memory: 0 "))) })
 
-	It("in admitting any spec of a kind that the simulation does not act on", func() {
-		s.send(422, kube.Create, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: a}, spec: {policyTypes: [Sideways]}}`)
+	It("in admitting any spec of a kind that few releases hold", func() {
+		s.send(422, kube.Create, `{apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema, metadata: {name: a}, spec: {}}`)
 	})
+
 	It("in not checking rarely used fields", func() {
 		s.send(422, kube.Create, pod, `volumes: [{name: data, iscsi: {}}]`)
 	})

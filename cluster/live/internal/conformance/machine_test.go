@@ -43,6 +43,7 @@ func TestRequests(t *testing.T) {
 		}
 	}
 	t.Run("each edit", w.sweep)
+	t.Run("each field", w.changeEachField)
 	t.Run("generated", w.generate)
 }
 

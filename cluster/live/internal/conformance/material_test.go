@@ -87,6 +87,8 @@ func setAt(parent any, path string, value any) {
 		}
 	case map[string]any:
 		switch {
+		case path == "":
+			maps.Copy(parent, value.(map[string]any))
 		case !deeper && value == nil:
 			delete(parent, key)
 		case !deeper:

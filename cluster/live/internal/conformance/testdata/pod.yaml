@@ -99,3 +99,22 @@ pod:
   ephemeralContainers: [[{name: debug, image: debug}]]
   os: [{name: linux}, {name: plan9}]
   containers.0.restartPolicy: [Always]
+  hostUsers: [false, true]
+  runtimeClassName: [Bad_Name]
+  resources: [{limits: {cpu: 1}}, {requests: {cpu: 2}, limits: {cpu: 1}}, {requests: {ephemeral-storage: 1Gi}}, {limits: {example.com/gpu: 1}}, {requests: {memory: "-1"}}]
+  # The empty path lays its value over the whole spec.
+  "":
+    - {hostUsers: false, hostNetwork: true}
+    - {hostUsers: false, hostIPC: true}
+    - {os: {name: windows}}
+    - {os: {name: windows}, securityContext: {runAsUser: 1}}
+    - {os: {name: windows}, securityContext: {runAsNonRoot: true}}
+    - {os: {name: windows}, containers: [{name: main, image: web, securityContext: {readOnlyRootFilesystem: true}}]}
+    - {os: {name: linux}, securityContext: {windowsOptions: {runAsUserName: a}}}
+    - {resources: {requests: {cpu: 1}}, containers: [{name: main, image: web, resources: {requests: {cpu: 2}}}]}
+    - {resources: {limits: {cpu: 1}}, containers: [{name: main, image: web, resources: {requests: {cpu: 1}, limits: {cpu: 2}}}]}
+    - {securityContext: {sysctls: [{name: net.core.somaxconn, value: "1"}]}}
+    - {securityContext: {sysctls: [{name: "Bad name", value: "1"}]}}
+    - {securityContext: {appArmorProfile: {type: Localhost}}}
+    - {securityContext: {supplementalGroupsPolicy: Other}}
+    - {containers: [{name: main, image: web, securityContext: {procMount: Unmasked}}]}

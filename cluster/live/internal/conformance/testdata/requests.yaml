@@ -110,7 +110,7 @@ kinds:
   status:
     status: [{active: 1, startTime: "2026-01-01T00:00:00Z"}, {active: -1}]
 - pod: spec.jobTemplate.spec.template.spec
-  object: {apiVersion: batch/v1, kind: CronJob, spec: {schedule: "0 * * * *", jobTemplate: {spec: *job}}}
+  object: {apiVersion: batch/v1, kind: CronJob, spec: {schedule: "0 * * * *", timeZone: Europe/Paris, jobTemplate: {spec: *job}}}
   edits:
     spec.schedule: [null, "@daily", often, "*/5 1-3,7 * jan MON-fri", "61 * * * *", "* * 0 * *", "*/0 * * * *", "a b c d e", "@often", "@every 5m", "TZ=UTC 0 * * * *"]
     spec.startingDeadlineSeconds: [60, -1]
@@ -247,12 +247,55 @@ kinds:
 - openSchema: true
   object: {apiVersion: operators.coreos.com/v1, kind: OperatorGroup}
   edits: {spec: [{}, {targetNamespaces: [a]}]}
-- object: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}}}
+- object: {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {matchLabels: {a: b}}, ingress: [{ports: [{port: 80, endPort: 90}], from: [{ipBlock: {cidr: 10.0.0.0/8, except: [10.1.0.0/16]}}]}]}}
   edits: {spec.egress: [null, [{ports: [{port: 53}]}]], spec.policyTypes: [[Egress]], spec.podSelector: [{matchLabels: {app: web}}]}
 - clusterScoped: true
   object: {apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema, spec: {priorityLevelConfiguration: {name: catch-all}}}
   edits: {spec.matchingPrecedence: [null, 2000]}
-- object: {apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {holderIdentity: one}}
+- object:
+    apiVersion: networking.k8s.io/v1
+    kind: Ingress
+    spec:
+      ingressClassName: public
+      tls: [{hosts: [a.example], secretName: a}]
+      rules: [{host: a.example, http: {paths: [{path: /a, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]
+  edits: {spec.rules.0.host: [10.0.0.1, "*.example"], spec.rules.0.http.paths.0.path: [/a//b, /a/..], spec.rules.0.http.paths.0.backend.service.port.name: [http]}
+- clusterScoped: true
+  object: {apiVersion: networking.k8s.io/v1, kind: IngressClass, spec: {controller: example.com/one, parameters: {apiGroup: example.com, kind: Params, name: a}}}
+  edits: {spec.controller: [example.com/two], spec.parameters.scope: [Namespace]}
+- clusterScoped: true
+  object: {apiVersion: storage.k8s.io/v1, kind: CSIDriver, spec: {attachRequired: true, podInfoOnMount: true, fsGroupPolicy: File, volumeLifecycleModes: [Persistent], tokenRequests: [{audience: a, expirationSeconds: 600}]}}
+  edits: {spec.volumeLifecycleModes: [[Ephemeral]], spec.fsGroupPolicy: [None]}
+- clusterScoped: true
+  object: {apiVersion: node.k8s.io/v1, kind: RuntimeClass, handler: one, scheduling: {nodeSelector: {a: b}}}
+  edits: {handler: [two]}
+- object:
+    apiVersion: autoscaling/v2
+    kind: HorizontalPodAutoscaler
+    spec:
+      scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+      minReplicas: 2
+      maxReplicas: 4
+      metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}]
+      behavior: {scaleDown: {stabilizationWindowSeconds: 60, selectPolicy: Min, policies: [{type: Pods, value: 1, periodSeconds: 60}]}}
+  edits: {spec.maxReplicas: [1]}
+- object: {apiVersion: v1, kind: ResourceQuota, spec: {hard: {replicationcontrollers: "5"}}}
+  edits: {spec.hard: [{luck: "1"}, {count/widgets.example.org: "1"}], spec.scopes: [[Other]]}
+- object: {apiVersion: v1, kind: LimitRange, spec: {limits: [{type: Container, max: {ephemeral-storage: 9Gi}, min: {ephemeral-storage: 1Ki}}]}}
+  edits: {spec.limits.0.default: [{ephemeral-storage: 10Gi}]}
+- clusterScoped: true
+  object:
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicy
+    spec:
+      failurePolicy: Fail
+      matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [example.org], apiVersions: [v1], resources: [things]}]}
+      validations: [{expression: "true", message: never}]
+  edits: {spec.validations.0.expression: ["1 +"]}
+- clusterScoped: true
+  object: {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, spec: {policyName: none, validationActions: [Deny]}}
+  edits: {spec.validationActions: [[Deny, Warn]]}
+- object: {apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {holderIdentity: one, leaseDurationSeconds: 15}}
   edits: {spec.holderIdentity: [null, two]}
 - weight: 2
   object: {apiVersion: example.com/v1, kind: Widget, spec: {size: 1}}
