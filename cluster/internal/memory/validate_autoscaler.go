@@ -1,5 +1,11 @@
 package memory
 
+import (
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+)
+
 func (c *checker) autoscaler(spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
 	least := ptr.Deref(spec.MinReplicas, 1)
 	c.check(least >= 1, specPath.Child("minReplicas"), least, "must be greater than or equal to 1")

@@ -1,5 +1,18 @@
 package memory
 
+import (
+	"net/netip"
+	"regexp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+)
+
 func (c *checker) ingress(spec *networkingv1.IngressSpec) {
 	c.check(spec.DefaultBackend != nil || len(spec.Rules) > 0, specPath, field.OmitValueType{}, "either `defaultBackend` or `rules` must be specified")
 	if spec.DefaultBackend != nil {

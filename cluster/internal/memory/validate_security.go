@@ -1,12 +1,15 @@
 package memory
 
 import (
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/internal/objects"
 )
 
 func privileged(security *corev1.SecurityContext) bool {
