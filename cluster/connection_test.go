@@ -102,10 +102,15 @@ var _ = Describe("A connection", func() {
 			Expect(leases.List(ctx, metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
 		})
 
+		It("answers a dry run, and stores nothing", func() {
+			pods := clients.Kubernetes.CoreV1().Pods("default")
+			Expect(pods.Create(ctx, webPod("a", ""), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})).To(HaveField("Spec.DNSPolicy", BeEquivalentTo("ClusterFirst")))
+			Expect(pods.List(ctx, metav1.ListOptions{})).To(HaveField("Items", BeEmpty()))
+		})
+
 		It("says what it cannot do", func() {
 			pods := clients.Kubernetes.CoreV1().Pods("default")
 			Expect(errorOf(pods.Watch(ctx, metav1.ListOptions{}))).To(MatchError(ContainSubstring("use Connection.Watch")))
-			Expect(errorOf(pods.Create(ctx, webPod("a", ""), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}))).To(MatchError("dry runs are not modelled"))
 			Expect(clients.Kubernetes.Discovery().ServerResourcesForGroupVersion("apps/v1")).To(HaveField("APIResources", ContainElement(HaveField("Kind", "DaemonSet"))))
 		})
 	})

@@ -89,6 +89,9 @@ var _ = Describe("A defect breaks the invariant", func() {
 		"honest-status": "opaque-errors", "no-crash": "panic-on-removal",
 	}
 	for _, entry := range scenarios.Invariants() {
+		if slices.Contains([]string{"keeps-data", "keeps-references", "version-skew", "permitted"}, entry.Name) {
+			continue // no defect of our orchestrator bears on it; the tests of its updater break it
+		}
 		It(entry.Name, func() {
 			Expect(breakers).To(HaveKey(entry.Name))
 			scenario := firstGenerated(breakers[entry.Name], func(result *scenarios.Result) bool {

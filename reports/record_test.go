@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -121,7 +122,8 @@ var _ = Describe("Recording", func() {
 		}
 		page := folderContent(savedFolder(results))["index.html"]
 		Expect(len(page)).To(BeNumerically("<", 3<<20))
-		Expect(page).To(And(ContainSubstring("2997 more violations"), ContainSubstring("And 2800 more, which results.json has")))
+		Expect(regexp.MustCompile(`\d+ more violations|And \d+ more, which results.json has`).FindAllString(page, -1)).To(
+			ContainElements("2997 more violations", "And 2797 more, which results.json has"))
 	})
 
 	It("chooses the first seed, each with news, and one to compare with", func() {

@@ -61,19 +61,19 @@ var _ = Describe("Results as text", func() {
 	It("lead with the verdict, and sum many seeds up", func() {
 		Expect(plainText(madeUpRun(1), madeUpRun(2, outageOf("web", 30)), madeUpRun(3, outageOf("web", 90)))).To(Equal(
 			`Failed  1.0.0 to 1.1.0: Completed in 10m0s on all 3 seeds, with 1 violation
-  3 nodes: 3 drained, 3 rebooted; seeds 1 to 3; times are virtual
+  3 nodes: 3 drained, 3 rebooted; seeds 1 to 3; times are virtual, from the start of the update
   Failed on: 2 of 3 seeds, first at seed 2
 
 Violation of available: Deployment/shop/web
   no replica was ready
-  When: from 200.0s to 230.0s (30s), node worker-0; 2 of 3 seeds, first at seed 2, longest at seed 3 (1m30s)
-     199.0s | node-pools: update Node/worker-0 (cordon)
-     200.0s ! node-pools: evict Pod/shop/web-0
-     230.0s | the violation ends
+  When: from 1m40s to 2m10s (30s), node worker-0; 2 of 3 seeds, first at seed 2, longest at seed 3 (1m30s)
+     1m39s | node-pools: update Node/worker-0 (cordon)
+     1m40s ! node-pools: evict Pod/shop/web-0
+     2m10s | the violation ends
   Advice: Add a budget.
 
-Held: converges
-Not exercised: ordered
+Checked and fine: final objects
+Nothing to check: order of manifests
 Replay: upsim run x.yaml --seed 2
 `))
 	})
@@ -81,7 +81,7 @@ Replay: upsim run x.yaml --seed 2
 	It("say of no invariant that it held in a run that crashed", func() {
 		crashed := madeUpRun(2, invariant.Finding{Invariant: "no-crash", Subject: "Component/scheduler"})
 		crashed.Outcome = invariant.Crashed
-		Expect(plainText(madeUpRun(1), crashed)).To(And(ContainSubstring("Crashed after 10m0s (1 of 2 seeds"), Not(ContainSubstring("Held"))))
+		Expect(plainText(madeUpRun(1), crashed)).To(And(ContainSubstring("Crashed after 10m0s (1 of 2 seeds"), Not(ContainSubstring("Checked and fine"))))
 	})
 
 	It("put what fails the run before what is allowed", func() {
@@ -98,8 +98,8 @@ Replay: upsim run x.yaml --seed 2
 		}
 		text := plainText(madeUpRun(1, outages...))
 		Expect(strings.Count(text, "Advice:")).To(Equal(1))
-		Expect(text).To(ContainSubstring("\n    Deployment/shop/web29: no replica was ready (from 200.0s to 205.0s (5s), node worker-0)\n"))
-		Expect(text).To(ContainSubstring("And 5 more."))
+		Expect(text).To(ContainSubstring("\n    Deployment/shop/web29: no replica was ready (from 1m40s to 1m45s (5s), node worker-0)\n"))
+		Expect(text).To(ContainSubstring("And 4 more violations."))
 	})
 
 	It("tell one chain of causes once", func() {

@@ -183,8 +183,10 @@ var _ = Describe("Real dumps", func() {
 		scenario := rehearsal(dump)
 		scenario.Cluster.Nodes = scenarios.LeaveNodes
 		var touched []string
+		scheduled := regexp.MustCompile(`-\d{8}-\w{5}$`) // the pods of CronJobs come and go
 		runOnCorpus(scenario, scenarios.Options{OnRequest: func(exchange kube.Exchange) {
-			if exchange.Kind == kube.Pods.GroupKind && slices.Contains([]kube.Verb{kube.Create, kube.Delete, kube.Evict}, exchange.Verb) {
+			if exchange.Kind == kube.Pods.GroupKind && slices.Contains([]kube.Verb{kube.Create, kube.Delete, kube.Evict}, exchange.Verb) &&
+				!scheduled.MatchString(exchange.Event.Key.Name) {
 				touched = append(touched, exchange.Event.String())
 			}
 		}})

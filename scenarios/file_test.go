@@ -66,7 +66,7 @@ var _ = Describe("A scenario file", func() {
 			"s.yaml:9: cluster.objects[0].sepc: unknown field of a Pod"),
 		Entry("a repeated key in an object", fileStart+"releases:\n- files:\n    x.yaml:\n    - kind: Pod\n      kind: Pod\n", `s.yaml:8: releases[0].files["x.yaml"][0].kind: repeated`),
 		Entry("a version in an object", fileStart+"cluster:\n  objects:\n  - status: {version: 4.20}\n", "s.yaml:6: cluster.objects[0].status.version: 4.20 would be read as the number 4.2"),
-		Entry("an alias in itself", fileStart+"allow: &a [*a]\n", "s.yaml:4: the YAML alias *a is inside its own anchor"),
+		Entry("an alias in itself", fileStart+"allow: &a [*a]\n", "s.yaml:4: a YAML alias is inside its own anchor"),
 		Entry("deep nesting", fileStart+"allow: "+strings.Repeat("[", 500)+strings.Repeat("]", 500), "s.yaml:4: nesting is deeper"),
 		Entry("a bad value", fileHeader+"steps:\n- updateNodes: true\n- fault:\n    type: gremlins\n", `s.yaml:6: steps[1].fault.type: "gremlins" is not one of`),
 		Entry("a value that is left out", fileStart+"cluster:\n  pools:\n  - name: a\n", "s.yaml:6: cluster.pools[0].nodes: must be at least 1"),

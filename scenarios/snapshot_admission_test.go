@@ -48,7 +48,7 @@ var _ = Describe("What admission added to the pods of a dump", func() {
 		Entry("affinity", "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: disk, operator: Exists}]}]}}}, "+plain, noSSDLeft),
 		Entry("a sidecar", "containers: [{name: c, image: c}, {name: proxy, image: p, resources: {requests: {cpu: 2}}}]", "Insufficient cpu"),
 		Entry("a default request", "containers: [{name: c, image: c, resources: {requests: {cpu: 2}}}]", "Insufficient cpu"),
-		Entry("overhead", "overhead: {cpu: 2}, "+plain, "Insufficient cpu"),
+		Entry("overhead", "runtimeClassName: vm, overhead: {cpu: 2}, "+plain, "Insufficient cpu"),
 	)
 
 	It("lets their replacements tolerate what they do", func() {

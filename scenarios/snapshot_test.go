@@ -127,10 +127,13 @@ var _ = Describe("A rehearsal", func() {
 		Entry("a cordoned node", "Node/w2", strings.Replace(dumpedNode("w2", "a: b"), "status:", "spec: {unschedulable: true}, status:", 1)),
 		Entry("a finalizer", "ReplicaSet/shop/held",
 			strings.Replace(dumpedPod("held", "held", "ReplicaSet", "w0", readyPod), "labels:", "finalizers: [example.com/hold], labels:", 1)),
-		Entry("a budget that cannot count a Job's pods", "Job/shop/batch",
-			strings.Replace(dumpedBudget("batch", 0), "minAvailable", "maxUnavailable", 1),
-			strings.NewReplacer("apps/v1", "batch/v1", "nodeName:", "restartPolicy: Never, nodeName:").Replace(dumpedPod("batch", "batch", "Job", "w0", readyPod))),
 	)
+
+	It("lets a Job's running pod finish, although its budget cannot count it", func() {
+		budget := strings.Replace(dumpedBudget("batch", 0), "minAvailable", "maxUnavailable", 1)
+		pod := strings.NewReplacer("apps/v1", "batch/v1", "nodeName:", "restartPolicy: Never, nodeName:").Replace(dumpedPod("batch", "batch", "Job", "w0", readyPod))
+		Expect(rehearse(w0, w1, budget, pod)).To(HaveOutcome(invariant.Completed))
+	})
 
 	It("lists every blocker in one run, and tries the fixes", func() {
 		scenario := scenarioOfDump(w0, w1, dumpedBudget("first", 1), dumpedBudget("second", 1),

@@ -2,10 +2,15 @@ package scenarios_test
 
 import (
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/upsim/upsim/cluster"
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/invariant"
 	. "github.com/upsim/upsim/scenarios/matchers"
 )
 
@@ -35,25 +40,43 @@ var _ = Describe("What the model leaves out", func() {
 			ContainElement(And(HaveField("Invariant", "not-modelled"), HaveField("Message", ContainSubstring(about)))))
 	},
 		func(about string, _ ...string) string { return about },
-		Entry(nil, "readiness gates", setWith("", "readinessGates: [{conditionType: example.com/up}]", "")),
-		Entry(nil, "initial delay of 5m0s", setWith("", "", fmt.Sprintf(probe, 300))),
 		Entry(nil, "ConfigMap settings is assumed to get its key a", setWith("", "", fmt.Sprintf(variable, "key: a"))),
 		Entry(nil, "its key b", setWith("", "volumes: [{name: v, configMap: {name: settings, items: [{key: b, path: b}]}}]", "")),
 		Entry(nil, "maxUnavailable", setWith("updateStrategy: {rollingUpdate: {maxUnavailable: 2}}", "", "")),
-		Entry(nil, "node-local", setWith(claims, "", ""), fmt.Sprintf(class, "rancher.io/local-path")),
-		Entry(nil, "namespace's node selector", setWith("", "", ""), confined),
-		Entry(nil, "RuntimeClass", setWith("", "runtimeClassName: vm", ""),
-			"{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: vm}, handler: vm, scheduling: {nodeSelector: {a: b}}}"),
 		Entry(nil, "scheduling gates", setWith("", "schedulingGates: [{name: example.com/queue}]", "")),
-		Entry(nil, "preStop", setWith("", "terminationGracePeriodSeconds: 3600", hook)),
-		Entry(nil, "keep its replicas", `{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web, namespace: shop,
-  ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: web, uid: u, controller: true}]},
-  spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: c}]}}}}`),
 		Entry(nil, "storage capacity", fmt.Sprintf(driver, true)),
 		Entry(nil, "activeDeadlineSeconds", fmt.Sprintf(job, "activeDeadlineSeconds: 60", "")),
 		Entry(nil, "completion indexes", fmt.Sprintf(job, "", "completionMode: Indexed")),
 		Entry(nil, "failure and success policies", fmt.Sprintf(job, "", "podFailurePolicy: {rules: []}")),
 	)
+
+	DescribeTable("is modelled where it decides how long a pod is down", func(least time.Duration, set string) {
+		result := rehearse(append([]string{set}, nodes...)...)
+		Expect(result).NotTo(WarnOf("not-modelled"))
+		Expect(result.Warnings).To(ContainElement(And(HaveField("Invariant", "available"),
+			WithTransform(func(f invariant.Finding) float64 { return f.To - f.From }, BeNumerically(">=", least.Seconds())))))
+	},
+		Entry("a probe's delay", 5*time.Minute, setWith("", "", fmt.Sprintf(probe, 300))),
+		Entry("a preStop sleep", 10*time.Minute, setWith("", "terminationGracePeriodSeconds: 3600", "lifecycle: {preStop: {sleep: {seconds: 600}}}")),
+	)
+
+	It("applies the node selector of a RuntimeClass", func() {
+		const vm = "{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: vm}, handler: vm, scheduling: {nodeSelector: {a: b}}}"
+		result := rehearse(setWith("", "runtimeClassName: vm", ""), vm, dumpedNode("w0", "a: b"), dumpedNode("w1", "a: c"), noBudgets)
+		Expect(result).NotTo(WarnOf("not-modelled"))
+		Expect(kube.Pods.List(cluster.ViewOf(result.Objects), "shop")).To(ConsistOf(HaveField("Spec.NodeName", "w0")))
+	})
+
+	It("is inconclusive about a namespace's node selector, which it does not apply", func() {
+		Expect(rehearse(append([]string{setWith("", "", ""), confined}, nodes...)...)).To(
+			And(HaveField("Verdict", scenarios.Inconclusive), WarnOf("not-checked", "StatefulSet/shop/db")))
+	})
+
+	It("keeps the pod of a node-local volume on its node", func() {
+		result := rehearse(append([]string{setWith(claims, "", ""), fmt.Sprintf(class, "rancher.io/local-path")}, nodes...)...)
+		Expect(result.Warnings).To(ContainElement(And(HaveField("Invariant", "available"),
+			WithTransform(func(f invariant.Finding) float64 { return f.To - f.From }, BeNumerically(">", 120)))), "it is down for the whole reboot")
+	})
 
 	DescribeTable("gets none where it makes no difference", func(objects ...string) {
 		Expect(rehearse(append(objects, nodes...)...)).NotTo(WarnOf("not-modelled"))

@@ -37,6 +37,9 @@ func restore(d *dump.Dump) restored {
 	}
 	Expect(kernel.Run(time.Hour)).To(Succeed())
 	for _, pod := range kube.Pods.List(r.View(), "") {
+		if job := kube.Jobs.Get(r.View(), pod.Namespace, pod.Labels["job-name"]); job != nil && len(job.OwnerReferences) > 0 && job.CreationTimestamp.Year() == 2030 {
+			continue // a CronJob has run since
+		}
 		after = append(after, pod.Name+" "+pod.Spec.NodeName+" "+string(pod.UID))
 	}
 	Expect(after).To(ConsistOf(pods))

@@ -52,6 +52,8 @@ func setUpScript(env *testscript.Env) error {
 	env.Setenv("CHECKOUT", checkout)
 	env.Setenv("EXAMPLE", filepath.Join(checkout, "scenarios", "example"))
 	env.Setenv("CORPUS", os.Getenv("UPSIM_CORPUS"))
+	// Lines stay whole, for the patterns. A script that tests the wrapping sets its own width.
+	env.Setenv("COLUMNS", "2000")
 	// These lead to the programs of envtest.
 	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "KUBEBUILDER_ASSETS"} {
 		if value := os.Getenv(name); value != "" {

@@ -73,7 +73,7 @@ func (f *serveFlags) serve(command *cobra.Command, arguments []string) error {
 	if f.server.Speed == 0 {
 		return errors.New("--speed must be at least 1")
 	}
-	f.input.hasProgram, f.input.forOpenShift, f.options.Updaters = true, true, updaters.All()
+	f.input.hasProgram, f.input.forOpenShift, f.options.Updaters = len(program) > 0, true, updaters.All()
 	scenario, err := f.input.scenario(arguments)
 	if err != nil {
 		return err

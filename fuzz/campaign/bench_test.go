@@ -8,7 +8,7 @@ import (
 
 // BenchmarkGeneratedRun is one job of a worker: it generates a scenario and runs it.
 func BenchmarkGeneratedRun(b *testing.B) {
-	subject, err := newSubject(recipe{Seed: 1}, nil)
+	subject, err := newSubject(recipe{Seed: 1}, scenarios.Options{})
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ type Process struct {
 	start  func(*sim.Actor)
 	// outages counts the reasons for which it is down.
 	outages int
+	stopped sim.EventID
 }
 
 // New returns a process that has not been started.
@@ -49,10 +51,11 @@ func (p *Process) Stop() { p.stop("") }
 
 func (p *Process) stop(note string) (cause sim.EventID) {
 	if p.outages++; !p.Started() || !p.actor.Alive() {
-		return p.kernel.Cause()
+		return cmp.Or(p.kernel.Cause(), p.stopped)
 	}
 	p.actor.Kill()
-	return p.kernel.Record(sim.Event{Actor: p.Name(), Verb: "Stopped", Note: note})
+	p.stopped = p.kernel.Record(sim.Event{Actor: p.Name(), Verb: "Stopped", Note: note})
+	return p.stopped
 }
 
 // Resume ends an outage, and starts the process if that was the last.

@@ -1,6 +1,7 @@
 package matchers_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,7 +60,8 @@ var _ = Describe("The matchers", func() {
 		Expect(err).To(MatchError(ContainSubstring("not one of ")))
 		_, kinds, _ := strings.Cut(err.Error(), "not one of ")
 		for kind := range strings.SplitSeq(kinds, ", ") {
-			if _, isInvariant := fixed.Checked[kind]; !isInvariant && kind != "steps" {
+			isInvariant := slices.ContainsFunc(scenarios.Invariants(), func(each scenarios.Entry) bool { return each.Name == kind })
+			if !isInvariant && kind != "steps" {
 				Expect(matchers.WarnOf(kind).Match(fixed)).Error().NotTo(HaveOccurred())
 			}
 		}

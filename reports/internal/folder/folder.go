@@ -27,7 +27,7 @@ const (
 )
 
 // fileName keeps an index from elsewhere from naming a file outside its folder.
-var fileName = regexp.MustCompile(`^\w[\w.-]*\.(html|jsonl?|xml)$`)
+var fileName = regexp.MustCompile(`^\w[\w.-]*\.(html|jsonl?|xml|yaml)$`)
 
 type index struct {
 	Kind   string  `json:"kind"`

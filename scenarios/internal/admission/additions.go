@@ -20,7 +20,9 @@ type Additions struct {
 	Tolerations  []corev1.Toleration
 	Affinity     corev1.Affinity
 	Spread       []corev1.TopologySpreadConstraint
+	// Overhead comes with its RuntimeClass.
 	Overhead     corev1.ResourceList
+	RuntimeClass *string
 	// The containers have only their resources, and what they need to be valid.
 	Containers, InitContainers []corev1.Container
 }
@@ -50,6 +52,9 @@ func Between(template, pod *corev1.PodSpec) (added Additions) {
 		added.Spread = pod.TopologySpreadConstraints
 	}
 	added.Overhead = lacking(template.Overhead, pod.Overhead)
+	if template.RuntimeClassName == nil && len(added.Overhead) > 0 {
+		added.RuntimeClass = pod.RuntimeClassName
+	}
 	added.Containers = addedResources(template.Containers, pod.Containers)
 	added.InitContainers = addedResources(template.InitContainers, pod.InitContainers)
 	return added
@@ -129,6 +134,7 @@ func (a *Additions) To(pod *corev1.Pod) *corev1.Pod {
 	pod = pod.DeepCopy()
 	spec := &pod.Spec
 	spec.NodeSelector, spec.Overhead = joined(spec.NodeSelector, a.NodeSelector), joined(spec.Overhead, a.Overhead)
+	spec.RuntimeClassName = cmp.Or(spec.RuntimeClassName, a.RuntimeClass)
 	for _, toleration := range a.Tolerations {
 		if !tolerates(spec, toleration) {
 			spec.Tolerations = append(spec.Tolerations, toleration)

@@ -72,7 +72,7 @@ func (u *Updater) compare(c *invariants.Checker, key sim.Key) {
 	}
 	if len(wrong) > 0 {
 		f = invariants.WithDifferences(f, key, wrong)
-		f.Advice = "The tool succeeded, but its merge did not give what " + source + " says. Edit the object, or delete it so that it is made again. " +
+		f.Advice = "The tool succeeded, but its merge did not give what the manifest says (" + source + "). Edit the object, or delete it so that it is made again. " +
 			"A three-way merge tells ports and variables apart only by number and name; server-side apply does better."
 		if len(fresh.pruned[key]) > 0 {
 			f.Advice = "The server drops the fields that the CustomResourceDefinition lacks. Apply the new definition first: Helm never upgrades a chart's crds folder."

@@ -86,6 +86,9 @@ func (s *scoping) follow(f Finding) {
 		if pod, ok := s.Get(event.Key).(*corev1.Pod); ok {
 			s.addPod(pod)
 			s.addWorkload(s.Workloads.Of(pod))
+			if event.Code == http.StatusTooManyRequests {
+				s.addBudgets(pod)
+			}
 		}
 		for _, pod := range kube.Pods.Select(s.View, event.Key.Namespace, kube.SelectorOf(s.Get(event.Key))) {
 			s.addPod(pod)
@@ -123,6 +126,15 @@ func (s *scoping) addPod(pod *corev1.Pod) {
 	}
 	for _, blocker := range s.Blockers() {
 		s.addWorkload(s.Workloads.Of(blocker.Pod))
+	}
+}
+
+// addBudgets adds the pods whose health decides whether a pod may be evicted.
+func (s *scoping) addBudgets(pod *corev1.Pod) {
+	for _, budget := range kube.Budgets.Selecting(s.View, pod.Namespace, pod.Labels) {
+		for _, other := range kube.Pods.Select(s.View, pod.Namespace, kube.SelectorOf(budget)) {
+			s.addPod(other)
+		}
 	}
 }
 

@@ -222,7 +222,7 @@ var _ = Describe("honest-status", func() {
 			s.wait(4 * time.Minute)
 		}
 		Expect(s.violations(invariant.Completed)).To(HaveLen(violations))
-	}, Entry("and it is", `Could not update configmap "default/late"`, 0), Entry("and it is not", "Try again later", 1))
+	}, Entry("and it is", `Could not update configmap "default/late"`, 0), Entry("and it is not", "Try again later", 2))
 
 	It("catches Completed before an operator has reported", func() {
 		s.complete()

@@ -1,5 +1,13 @@
 package conformance_test
 
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+)
+
 // changeEachField removes each field of each kind's valid object, and gives it other values of its type.
 func (w *workshop) changeEachField(t *testing.T) {
 	requests := 0
