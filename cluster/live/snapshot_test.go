@@ -171,7 +171,7 @@ var _ = Describe("Snapshot", func() {
 	},
 		Entry("when a later page is forbidden", "second-page", http.StatusForbidden, "list pods: Forbidden"),
 		Entry("when a later page has expired", "second-page", http.StatusGone, "try again"),
-		Entry("when the user is unknown", "/api", http.StatusUnauthorized, "Unauthorized"),
+		Entry("when the user is unknown", "/api", http.StatusUnauthorized, "provide credentials"),
 		Entry("when everything is forbidden", "*", http.StatusForbidden, "the cluster gave no objects"),
 	)
 

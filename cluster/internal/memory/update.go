@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -145,7 +146,8 @@ func (d *decider) replaceBody(r *backend.Request, body kube.Object) (next kube.O
 	if sameBody && objects.SameMetadata(next, old) {
 		return next, true, nil
 	}
-	if r.Served.Is(kinds.Generations) && newGeneration(next, old, sameBody) {
+	// A CSIDriver is made with no generation, and counts its changes all the same.
+	if (r.Served.Is(kinds.Generations) || r.Kind == schema.GroupKind{Group: storagev1.GroupName, Kind: "CSIDriver"}) && newGeneration(next, old, sameBody) {
 		next.SetGeneration(old.GetGeneration() + 1)
 	}
 	if sameBody && r.Kind != kube.Pods.GroupKind {

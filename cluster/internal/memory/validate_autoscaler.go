@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"strings"
+
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -12,6 +14,9 @@ func (c *checker) autoscaler(spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
 	c.check(spec.MaxReplicas >= max(least, 1), specPath.Child("maxReplicas"), spec.MaxReplicas, "must be greater than or equal to `minReplicas`")
 	c.require(spec.ScaleTargetRef.Kind != "", specPath.Child("scaleTargetRef", "kind"))
 	c.require(spec.ScaleTargetRef.Name != "", specPath.Child("scaleTargetRef", "name"))
+	target := spec.ScaleTargetRef
+	c.check(target.Kind == "ReplicationController" || strings.Contains(target.APIVersion, "/"), specPath.Child("scaleTargetRef", "apiVersion"),
+		target.APIVersion, "apiVersion must specify API group")
 	for i, metric := range spec.Metrics {
 		c.metric(specPath.Child("metrics").Index(i), metric)
 	}

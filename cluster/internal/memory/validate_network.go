@@ -79,6 +79,9 @@ func (c *checker) ingressClass(spec, old *networkingv1.IngressClassSpec) {
 	if parameters, at := spec.Parameters, specPath.Child("parameters"); parameters != nil {
 		c.require(parameters.Kind != "", at.Child("kind"))
 		c.require(parameters.Name != "", at.Child("name"))
+		if parameters.APIGroup != nil {
+			c.reference(at.Child("apiGroup"), *parameters.APIGroup)
+		}
 		optionalOneOf(c, at, "scope", parameters.Scope, networkingv1.IngressClassParametersReferenceScopeCluster, networkingv1.IngressClassParametersReferenceScopeNamespace)
 		namespaced := ptr.Deref(parameters.Scope, "") == networkingv1.IngressClassParametersReferenceScopeNamespace
 		c.check(namespaced == (parameters.Namespace != nil), at.Child("namespace"), parameters.Namespace, "must be set exactly when the scope is Namespace")

@@ -53,6 +53,7 @@ func (c *checker) object(next, old kube.Object) {
 	case *corev1.PersistentVolume:
 		c.persistentVolume(&o.Spec, &orSelf(old, o).Spec)
 	case *appsv1.ControllerRevision:
+		c.require(len(o.Data.Raw) > 0 || o.Data.Object != nil, field.NewPath("data"))
 		notNegative(c, field.NewPath("revision"), &o.Revision)
 		c.check(objects.Equal(&o.Data, &orSelf(old, o).Data), field.NewPath("data"), field.OmitValueType{}, immutable)
 	case *policyv1.PodDisruptionBudget:
@@ -70,7 +71,7 @@ func (c *checker) object(next, old kube.Object) {
 		unchanged(c, field.NewPath("preemptionPolicy"), &o.PreemptionPolicy, &was.PreemptionPolicy)
 	case *storagev1.StorageClass:
 		was := orSelf(old, o)
-		c.require(o.Provisioner != "", field.NewPath("provisioner"))
+		c.key(field.NewPath("provisioner"), strings.ToLower(o.Provisioner))
 		optionalOneOf(c, nil, "reclaimPolicy", o.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRetain)
 		optionalOneOf(c, nil, "volumeBindingMode", o.VolumeBindingMode, storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
 		unchanged(c, field.NewPath("provisioner"), &o.Provisioner, &was.Provisioner)

@@ -1,16 +1,11 @@
 package memory
 
 import (
-	"slices"
-	"strings"
-	"sync"
-
-	"github.com/google/cel-go/common"
-	"github.com/google/cel-go/parser"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	flowcontrolv1 "k8s.io/api/flowcontrol/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	nodev1 "k8s.io/api/node/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -18,7 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/ptr"
+	"slices"
+	"strings"
 
+	"github.com/upsim/upsim/cluster/internal/admission"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
@@ -38,9 +36,11 @@ func (c *checker) rareKind(next, old kube.Object) {
 	case *nodev1.RuntimeClass:
 		c.label(field.NewPath("handler"), next.Handler)
 		unchanged(c, field.NewPath("handler"), &next.Handler, &orSelf(typedForm(old), next).Handler)
-		if old == nil && next.Scheduling != nil {
+		if next.Scheduling != nil {
 			c.labels(field.NewPath("scheduling", "nodeSelector"), next.Scheduling.NodeSelector)
 		}
+	case *flowcontrolv1.FlowSchema:
+		c.reference(specPath.Child("priorityLevelConfiguration", "name"), next.Spec.PriorityLevelConfiguration.Name)
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		c.autoscaler(&next.Spec)
 	case *corev1.ResourceQuota:
@@ -131,12 +131,7 @@ func (c *checker) admissionPolicy(spec *admissionv1.ValidatingAdmissionPolicySpe
 	c.require(spec.MatchConstraints != nil && len(spec.MatchConstraints.ResourceRules) > 0, specPath.Child("matchConstraints", "resourceRules"))
 	c.matchResources(specPath.Child("matchConstraints"), spec.MatchConstraints)
 	c.require(len(spec.Validations)+len(spec.AuditAnnotations) > 0, specPath.Child("validations"))
-	for i, validation := range spec.Validations {
-		c.expression(specPath.Child("validations").Index(i).Child("expression"), validation.Expression)
-	}
-	for i, variable := range spec.Variables {
-		c.expression(specPath.Child("variables").Index(i).Child("expression"), variable.Expression)
-	}
+	c.add(admission.CheckExpressions(spec)...)
 	c.matchConditions(specPath.Child("matchConditions"), spec.MatchConditions)
 }
 
@@ -145,21 +140,8 @@ func (c *checker) matchConditions(at *field.Path, conditions []admissionv1.Match
 	for i, condition := range conditions {
 		c.key(at.Index(i).Child("name"), condition.Name)
 		c.unique(at.Index(i).Child("name"), &names, condition.Name)
-		c.expression(at.Index(i).Child("expression"), condition.Expression)
 	}
 }
-
-// expression checks the syntax of CEL. Its types are checked when it is used.
-func (c *checker) expression(at *field.Path, source string) {
-	if _, problems := celParser().Parse(common.NewTextSource(source)); len(problems.GetErrors()) > 0 {
-		c.add(field.Invalid(at, source, "compilation failed: "+problems.GetErrors()[0].Message))
-	}
-}
-
-var celParser = sync.OnceValue(func() *parser.Parser {
-	made, _ := parser.NewParser(parser.EnableOptionalSyntax(true)) // the option is good
-	return made
-})
 
 func (c *checker) matchResources(at *field.Path, match *admissionv1.MatchResources) {
 	if match == nil {

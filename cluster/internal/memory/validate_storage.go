@@ -2,6 +2,7 @@ package memory
 
 import (
 	"cmp"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -50,6 +51,9 @@ func (c *checker) persistentVolume(spec, old *corev1.PersistentVolumeSpec) {
 		corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRecycle, corev1.PersistentVolumeReclaimRetain)
 	c.require(spec.Local == nil || spec.NodeAffinity != nil, specPath.Child("nodeAffinity"))
 	c.require(spec.CSI == nil || spec.CSI.Driver != "" && spec.CSI.VolumeHandle != "", specPath.Child("csi"))
+	if spec.CSI != nil {
+		c.reference(specPath.Child("csi", "driver"), strings.ToLower(spec.CSI.Driver))
+	}
 	c.forbid(!objects.Equal(&spec.PersistentVolumeSource, &old.PersistentVolumeSource), specPath.Child("persistentvolumesource"),
 		"spec.persistentvolumesource is immutable after creation")
 	unchanged(c, field.NewPath("volumeMode"), &spec.VolumeMode, &old.VolumeMode)

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/upsim/upsim/cluster/internal/admission"
 )
 
 // asValidating keeps what the two kinds of webhook have in common.
@@ -39,6 +41,11 @@ func (c *checker) webhooks(hooks []admissionv1.ValidatingWebhook) {
 		c.check(slices.Contains(versions, "v1") || slices.Contains(versions, "v1beta1"), at.Child("admissionReviewVersions"), versions,
 			"must include at least one of v1, v1beta1")
 		c.matchConditions(at.Child("matchConditions"), hook.MatchConditions)
+		for j, condition := range hook.MatchConditions {
+			if err := admission.CheckCondition(condition.Expression); err != nil {
+				c.add(field.Invalid(at.Child("matchConditions").Index(j).Child("expression"), condition.Expression, err.Error()))
+			}
+		}
 		for i, rule := range hook.Rules {
 			c.webhookRule(at.Child("rules").Index(i), rule)
 		}
@@ -63,8 +70,8 @@ func (c *checker) webhookClient(at *field.Path, client admissionv1.WebhookClient
 func (c *checker) webhookRule(at *field.Path, rule admissionv1.RuleWithOperations) {
 	c.require(len(rule.Operations) > 0, at.Child("operations"))
 	c.require(len(rule.APIGroups) > 0, at.Child("apiGroups"))
-	c.require(len(rule.APIVersions) > 0, at.Child("apiVersions"))
-	c.require(len(rule.Resources) > 0, at.Child("resources"))
+	c.require(len(rule.APIVersions) > 0 && !slices.Contains(rule.APIVersions, ""), at.Child("apiVersions"))
+	c.require(len(rule.Resources) > 0 && !slices.Contains(rule.Resources, ""), at.Child("resources"))
 	for i, operation := range rule.Operations {
 		oneOf(c, at.Child("operations").Index(i), operation, admissionv1.OperationAll, admissionv1.Connect, admissionv1.Create, admissionv1.Delete, admissionv1.Update)
 	}
