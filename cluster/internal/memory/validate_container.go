@@ -1,8 +1,8 @@
 package memory
 
 import (
-	resourcehelper "k8s.io/component-helpers/resource"
 	"fmt"
+	resourcehelper "k8s.io/component-helpers/resource"
 	"slices"
 	"strings"
 

@@ -196,6 +196,9 @@ func (u *Updater) explainWait(key sim.Key) invariants.Finding {
 		if refusal, refused := u.noPods[owner.GetUID()]; refused && !strings.Contains(f.Message, refusal.Note) {
 			f.Message, f.Causes = "its pods cannot be created: "+refusal.Note, append(f.Causes, refusal.ID)
 			f.Advice = cmp.Or(advice.ForMessage(refusal.Note), "Remove the cause of the refusal.")
+			if object.GetAnnotations()["helm.sh/hook"] != "" && strings.HasSuffix(refusal.Note, "not found") {
+				f.Advice = "Helm applies a release's other objects after its pre-upgrade hooks. Make what this hook needs a hook too, with a lower helm.sh/hook-weight."
+			}
 		}
 	}
 	pods := kube.Pods.Owned(u.view, object.GetUID())

@@ -20,7 +20,7 @@ var _ = Describe("The memory back end is known to differ", Ordered, ContinueOnFa
 	AfterEach(func() { Expect(judge.differences).To(ConsistOf(ContainSubstring("memory: 0 "))) })
 
 	It("in admitting any spec of a kind that few releases hold", func() {
-		s.send(422, kube.Create, `{apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: FlowSchema, metadata: {name: a}, spec: {}}`)
+		s.send(422, kube.Create, `{apiVersion: flowcontrol.apiserver.k8s.io/v1, kind: PriorityLevelConfiguration, metadata: {name: a}, spec: {}}`)
 	})
 
 	It("in not checking rarely used fields", func() {

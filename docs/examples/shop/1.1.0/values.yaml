@@ -1,0 +1,3 @@
+replicas: 2
+# Makes the account of the migration before its Job.
+accountFirst: false
