@@ -10,7 +10,7 @@ linters:
         sim:
           files: ["${base-path}/sim/**", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow: [$gostd, github.com/upsim/upsim/sim/guest]
         internal:
           files: ["${base-path}/internal/**", "!$test"]
           list-mode: lax
@@ -47,7 +47,7 @@ linters:
         # The runner and the general invariants know only the interfaces of package update.
         any-updater:
           files:
-            - "${base-path}/scenarios/internal/{runner,update,faults,importer,machines,standin,admin}/**"
+            - "${base-path}/scenarios/internal/{runner,update,faults,importer,machines,standin,admin,applied,nodeupgrade,capacity,operators,guests}/**"
             - "${base-path}/scenarios/internal/invariants/*.go"
             - "${base-path}/scenarios/internal/invariants/{general,advice}/**"
             - "!${base-path}/scenarios/internal/runner/tools.go"
@@ -78,6 +78,17 @@ linters:
           list-mode: lax
           deny:
             - pkg: github.com/upsim/upsim/reports
+        # A test that uses no Helm or kubectl must not link them.
+        tools:
+          files: ["$all", "!${base-path}/scenarios/internal/{helm,kubectl,kustomize,toolclient}/**", "!${base-path}/scenarios/updaters/**", "!${base-path}/docs/**", "!$test"]
+          list-mode: lax
+          deny:
+            - pkg: helm.sh/helm
+            - pkg: k8s.io/kubectl
+            - pkg: sigs.k8s.io/kustomize
+            - pkg: github.com/upsim/upsim/scenarios/internal/helm
+            - pkg: github.com/upsim/upsim/scenarios/internal/kubectl
+            - pkg: github.com/upsim/upsim/scenarios/internal/kustomize
         live:
           files: ["$all", "!${base-path}/cmd/**", "!${base-path}/cluster/live/**", "!$test"]
           list-mode: lax
@@ -104,7 +115,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # These run outside the simulation.
-      - path: ^(cluster/live/|cmd/|fuzz/campaign/)|_test\.go$
+      - path: ^(cluster/live/|cmd/|fuzz/campaign/|sim/guest/|scenarios/internal/guests/child/|docs/examples/operator/)|_test\.go$
         linters: [forbidigo]
 issues:
   max-issues-per-linter: 0

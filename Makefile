@@ -3,23 +3,31 @@ LINT_HOME := .tools/golangci-lint-$(LINT_VERSION)
 LINT := $(LINT_HOME)/bin/golangci-lint
 # A module of its own, which shows that the exported API is enough.
 EXAMPLE := docs/examples/nodeupgrade
+OPERATOR := docs/examples/operator
+MODULES := . sim/guest $(EXAMPLE) $(OPERATOR)
+HELM_HOME := .tools/helm-4.2.0
 
 .PHONY: test lint
 
 # UPSIM_ENVTEST makes the specs that need a real API server install one, not skip.
-test:
-	UPSIM_ENVTEST=1 go test -vet=off -timeout 15m ./...
+test: $(HELM_HOME)
+	UPSIM_ENVTEST=1 PATH=$(CURDIR)/$(HELM_HOME)/bin:$$PATH go test -vet=off -timeout 15m ./...
 	go test -C $(EXAMPLE) -vet=off ./...
 
-# One workspace holds both modules, so their dependencies are analysed once.
+# The tests that compare upsim with the real Helm skip without one.
+$(HELM_HOME):
+	if command -v micromamba >/dev/null; then micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge kubernetes-helm=4.2.0 actionlint; fi
+
+# One workspace holds all modules, so their dependencies are analysed once.
 lint: export GOWORK := $(CURDIR)/.tools/go.work
 # A shared cache would answer with another checkout's paths, which no exclusion matches.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: $(LINT)
-	mkdir -p .tools && rm -f $(GOWORK) && go work init $(CURDIR) $(CURDIR)/$(EXAMPLE)
+	mkdir -p .tools && rm -f $(GOWORK) && go work init $(addprefix $(CURDIR)/,$(MODULES))
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt: $$unformatted"; exit 1; }
-	go vet ./... ./$(EXAMPLE)/...
-	$(LINT) run ./... ./$(EXAMPLE)/...
+	go vet $(MODULES:%=./%/...)
+	$(LINT) run $(MODULES:%=./%/...)
+	GOWORK=off go run ./cmd/upsim/internal/apidiff cmd/upsim/internal/apidiff/released.txt
 
 $(LINT):
 	if command -v micromamba >/dev/null; then \
@@ -67,3 +75,11 @@ FIRST ?= 1
 # Compares our scheduler and controllers with the real ones.
 fidelity:
 	UPSIM_ENVTEST=1 go test -C cluster/live/internal/fidelity -timeout 3h -ginkgo.timeout 3h -clusters $(CLUSTERS) -first $(FIRST)
+
+.PHONY: tools
+
+PAIRS ?= 500
+
+# Compares our Helm and kubectl with the real programs.
+tools: $(HELM_HOME)
+	UPSIM_ENVTEST=1 PATH=$(CURDIR)/$(HELM_HOME)/bin:$$PATH go test -C cluster/live/internal/tools -v -timeout 3h -pairs $(PAIRS) -first $(FIRST)

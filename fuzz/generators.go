@@ -17,7 +17,7 @@ func Scenarios(controllers ...scenarios.Controller) *rapid.Generator[*scenarios.
 }
 
 // Variations generates the given scenario, or one of its variants, with another
-// seed, other timings, and faults that may delay an update but take nothing down.
+// seed, other timings, and faults that may delay an update but stop no running pod.
 // It aims at the given controllers as [Scenarios] does.
 func Variations(base *scenarios.Scenario, controllers ...scenarios.Controller) *rapid.Generator[*scenarios.Scenario] {
 	return rapid.Custom(func(t *rapid.T) *scenarios.Scenario {

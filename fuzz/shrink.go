@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -16,7 +17,7 @@ var ErrNoFailure = errors.New("the scenario violates no invariant and has no une
 // the given one's [Failures]. The result carries the variant, defects and allowances
 // of the options, a seed with which it fails, and a description of how. If the scenario
 // passes without its defects, so does the result. Dumps and releases that are
-// named by a path stay whole. Shrinking is deterministic.
+// named by a path stay whole. Shrinking is deterministic, unless a guest's runs do not repeat.
 func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios.Scenario, error) {
 	start, err := scenario.Resolve(options.Variant)
 	if err != nil {
@@ -48,12 +49,38 @@ func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios
 	if len(start.Defects) > 0 {
 		s.cured = s.verdictWithoutDefects(start)
 	}
-	shrunk, err := reduce.Scenario(start, s.failsAlike)
+	holds, repeats := s.failsAlike, len(options.Guests) == 0 || s.comesBack(start) == trials
+	if !repeats {
+		holds = func(candidate *scenarios.Scenario) bool {
+			for range 3 {
+				if s.failsAlike(candidate) {
+					return true
+				}
+			}
+			return false
+		}
+	}
+	shrunk, err := reduce.Scenario(start, holds)
 	if err != nil {
 		return nil, err
 	}
 	shrunk.Description = "Fails " + s.latest.String()
+	if !repeats {
+		shrunk.Description += fmt.Sprintf(". A guest's runs do not repeat: it came back in %d of %d", s.comesBack(shrunk), trials)
+	}
 	return shrunk, nil
+}
+
+// trials is how often a scenario is run to see whether its guests repeat.
+const trials = 5
+
+func (s *shrinker) comesBack(scenario *scenarios.Scenario) (count int) {
+	for range trials {
+		if s.failsAlike(scenario) {
+			count++
+		}
+	}
+	return count
 }
 
 type shrinker struct {

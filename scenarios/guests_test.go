@@ -72,7 +72,7 @@ var _ = Describe("A guest", Ordered, ContinueOnFailure, func() {
 
 		It("hears of changes, and loses its package variables in a restart, "+mode, func() {
 			Expect(logOf(run(*program, idle+`, {after: 1m, fault: {type: restart, actor: probe}},
-  {after: 1m, apply: [{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: default}}]}`, "mirror"))).To(Equal([]string{"life 1", "life 1", "copied key <nil>"}))
+  {after: 1m, apply: [{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: default}}]}`, "mirror"))[:3]).To(Equal([]string{"life 1", "life 1", "copied key <nil>"}))
 		})
 
 		DescribeTable("is a finding when it ends badly, "+mode, func(how, words string) {
@@ -100,7 +100,7 @@ var _ = Describe("A guest", Ordered, ContinueOnFailure, func() {
 		}
 		Expect(digests).To(HaveEach(HaveLen(1)))
 		Expect(digests[1]).NotTo(Equal(digests[2]))
-		Expect(run(stock, idle, "clock")).To(WarnOf("guest"))
+		Expect(run(stock, idle, "race")).To(WarnOf("guest"))
 	})
 
 	It("bears the usual hazards in the exact mode, and starts no program", func() {

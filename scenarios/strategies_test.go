@@ -152,6 +152,7 @@ var _ = Describe("A node strategy", func() {
 	It("follows the surge and the timeout that it is given", func() {
 		scenario := poolOf(scenarios.GKENodes, 1)
 		scenario.Cluster.MaxSurge = new(intstr.FromInt32(2))
+		scenario.Cluster.Timings.Reboot = scenarios.Range{Min: time.Minute, Max: time.Minute} // new nodes then join together
 		got, _ := conductOf(scenario, 1)
 		Expect(got).To(And(HaveField("Most", 8), HaveField("Fewest", 6)))
 

@@ -12,7 +12,7 @@ import (
 
 const orchestrator = "cluster-version-operator"
 
-// harmless are the faults that can delay an update, but may take nothing down.
+// harmless are the faults that can delay an update, but stop no running pod.
 var harmless = []scenarios.FaultType{
 	scenarios.Restart, scenarios.StaleCache, scenarios.APIError, scenarios.APIConflict, scenarios.APIOutage, scenarios.LostReply,
 	scenarios.SlowPod, scenarios.SlowReboot, scenarios.FailedReboot, scenarios.FailedPull,

@@ -30,7 +30,7 @@ func Scenario(t *rapid.T, controllers ...scenarios.Controller) *scenarios.Scenar
 }
 
 // Variation draws a resolved scenario again with another seed, other timings,
-// and faults that may delay its update but take nothing down.
+// and faults that may delay its update but stop no running pod.
 func Variation(t *rapid.T, base *scenarios.Scenario, controllers ...scenarios.Controller) *scenarios.Scenario {
 	s := source{t, readers(controllers)}
 	varied := *base

@@ -78,6 +78,10 @@ func (t *Tool) identify(s *applied.Session, bundle *input.Bundle, loaded *chart.
 func (t *Tool) releasesIn(view kube.View) map[string][]kube.Object {
 	owned := map[string][]kube.Object{}
 	for _, object := range admin.AllObjects(view) {
+		// The release's own namespace may have the marks only so that a chart could adopt it.
+		if kube.KindOf(object) == kube.Namespaces.GroupKind && object.GetName() == t.namespace {
+			continue
+		}
 		if marks := object.GetAnnotations(); marks[releaseNamespace] == t.namespace && metav1.GetControllerOfNoCopy(object) == nil {
 			owned[marks[releaseName]] = append(owned[marks[releaseName]], object)
 		}

@@ -151,7 +151,7 @@ type realSide struct {
 
 func startRealSide(t *testing.T) *realSide {
 	helm, err := exec.LookPath("helm")
-	if os.Getenv("UPSIM_ENVTEST") != "1" || os.Getenv("UPSIM_HELM") == "" && err != nil {
+	if os.Getenv("UPSIM_ENVTEST") != "1" || err != nil {
 		t.Skip("this needs a real API server and Helm 4, which `make test` installs")
 	}
 	programs, err := assets.Find("", os.Stderr)
@@ -160,9 +160,6 @@ func startRealSide(t *testing.T) *realSide {
 	check(t, err)
 	t.Cleanup(func() { check(t, server.Stop()) })
 	r := &realSide{helm: helm, kubectl: filepath.Join(programs, "kubectl"), folder: t.TempDir()}
-	if named := os.Getenv("UPSIM_HELM"); named != "" {
-		r.helm = named
-	}
 	config := server.Config
 	r.client, err = dynamic.NewForConfig(config)
 	check(t, err)
