@@ -47,7 +47,7 @@ linters:
         # The runner and the general invariants know only the interfaces of package update.
         any-updater:
           files:
-            - "${base-path}/scenarios/internal/{runner,update,faults,importer,machines,standin,admin,applied,nodeupgrade,capacity,operators,guests}/**"
+            - "${base-path}/scenarios/internal/{runner,update,faults,importer,machines,standin,admin,applied,capacity,operators,guests}/**"
             - "${base-path}/scenarios/internal/invariants/*.go"
             - "${base-path}/scenarios/internal/invariants/{general,advice}/**"
             - "!${base-path}/scenarios/internal/runner/tools.go"

@@ -17,8 +17,11 @@ var _ = Describe("What reports rely on", func() {
 	DescribeTable("an allowance is a glob", func(entry string, matches bool) {
 		result, err := outage("fixed", entry)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(result.Verdict == scenarios.Passed).To(Equal(matches))
-		Expect(len(result.UnusedAllow) == 0).To(Equal(matches))
+		if matches {
+			Expect(result).To(And(HaveField("Verdict", scenarios.Passed), HaveField("UnusedAllow", BeEmpty())))
+		} else {
+			Expect(result).To(And(HaveField("Verdict", scenarios.Failed), HaveField("UnusedAllow", ConsistOf(entry))))
+		}
 	},
 		Entry(nil, "available=StatefulSet/openshift-*/*", true),
 		Entry(nil, "available=*prometheus-k?s", true),

@@ -139,7 +139,7 @@ func (s *snapshot) connect(ctx context.Context, config *rest.Config) (version st
 }
 
 func (s *snapshot) copyKind(ctx context.Context, source snapshotSource) error {
-	written, name := s.objects, source.GroupKind.String()
+	written, name := s.objects, source.String()
 	resource, served, err := s.served.find(ctx, source.GroupKind)
 	if served {
 		name = strings.TrimSpace(resource.GroupResource().String() + " " + source.only)
@@ -148,14 +148,14 @@ func (s *snapshot) copyKind(ctx context.Context, source snapshotSource) error {
 	switch untouched := s.objects == written; {
 	case err == nil:
 		if served && source.only == "" {
-			s.collected = append(s.collected, source.GroupKind.String())
+			s.collected = append(s.collected, source.String())
 		}
 	case apierrors.IsForbidden(err) && untouched:
-		s.refused = append(s.refused, source.GroupKind.String())
+		s.refused = append(s.refused, source.String())
 		fmt.Fprintf(s.warnings, "warning: %s are left out, since you may not list them in all namespaces: %v\n", name, err)
 	case untouched && strings.Contains(source.Group, ".") && (apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err)):
 		// An add-on's own API server or conversion webhook is down.
-		s.refused = append(s.refused, source.GroupKind.String())
+		s.refused = append(s.refused, source.String())
 		fmt.Fprintf(s.warnings, "warning: %s are left out, since the server cannot list them: %v\n", name, err)
 	case apierrors.IsResourceExpired(err):
 		return fmt.Errorf("list %s: the server no longer has the version that the first page was of; try again: %w", name, err)

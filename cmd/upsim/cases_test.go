@@ -24,8 +24,8 @@ func TestCases(t *testing.T) {
 			var known struct {
 				Truth string
 				Runs  []struct {
-					Args, Violation, Mentions string
-					Exit                      []int
+					Args, Violation, Mentions, Spares string
+					Exit                              []int
 				}
 			}
 			data, err := os.ReadFile(file)
@@ -44,9 +44,10 @@ func TestCases(t *testing.T) {
 					violations = append(violations, text...)
 				}
 				has := func(text []byte, words string) bool {
-					return strings.Contains(strings.ToLower(string(text)), strings.ToLower(words))
+					return strings.Contains(string(text), words)
 				}
-				if !slices.Contains(want.Exit, command.ProcessState.ExitCode()) || !has(violations, want.Violation) || !has(output, want.Mentions) {
+				if !slices.Contains(want.Exit, command.ProcessState.ExitCode()) || !has(violations, want.Violation) || !has(output, want.Mentions) ||
+					want.Spares != "" && has(violations, want.Spares) {
 					t.Errorf("%s\nwant %+v, got status %d and\n%.3000s", known.Truth, want, command.ProcessState.ExitCode(), output)
 				}
 			}

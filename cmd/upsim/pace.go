@@ -143,6 +143,11 @@ func (s *paceSearch) try(pace strategies.Pace) (trial paceTrial, err error) {
 	if s.options.Variant == "" && len(scenario.Variants) > 0 {
 		return trial, errors.New("the scenario has variants: choose one with --variant")
 	}
+	// A hang that the scenario expects is still no safe pace.
+	scenario.Expect = scenarios.Expect{}
+	for i := range scenario.Variants {
+		scenario.Variants[i].Expect = scenarios.Expect{}
+	}
 	jobs, err := s.batch.jobs(s.command, scenario, func(run *scenarios.Result) []string { return input.words(s.arguments, run) }, []string{s.options.Variant}, s.options)
 	if err != nil {
 		return trial, err
@@ -161,7 +166,11 @@ func (s *paceSearch) tell(tried []paceTrial, pools []scenarios.NodePool) error {
 	fmt.Fprintln(table, "SURGE\tUNAVAILABLE\tLONGEST\tVERDICT")
 	var best *paceTrial
 	for i, trial := range tried {
-		fmt.Fprintf(table, "%d\t%d\t%s\t%s\n", trial.Surge, trial.Unavailable, trial.longest, reports.Printable(trial.verdict()))
+		surge := "-"
+		if s.knobs.Surge {
+			surge = strconv.Itoa(trial.Surge)
+		}
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\n", surge, trial.Unavailable, trial.longest, reports.Printable(trial.verdict()))
 		// Seeds alone make a difference of a few percent, which is not worth more nodes.
 		if trial.results.Verdict() != scenarios.Failed && (best == nil || trial.longest < best.longest*95/100) {
 			best = &tried[i]
@@ -171,7 +180,11 @@ func (s *paceSearch) tell(tried []paceTrial, pools []scenarios.NodePool) error {
 		fmt.Fprint(out, "No pace passes. `upsim run` with the same input says why.\n\n")
 		return cmp.Or(table.Flush(), error(exitUnexpected))
 	}
-	fmt.Fprintf(out, "The fastest pace at which no seed of %d fails is surge %d, unavailable %d: at most %s.\n", s.batch.seeds, best.Surge, best.Unavailable, best.longest)
+	limits := fmt.Sprint("unavailable ", best.Unavailable)
+	if s.knobs.Surge {
+		limits = fmt.Sprintf("surge %d, %s", best.Surge, limits)
+	}
+	fmt.Fprintf(out, "The fastest pace at which no seed of %d fails is %s: at most %s.\n", s.batch.seeds, limits, best.longest)
 	for _, pool := range pools {
 		pace := strategies.Pace{Surge: min(best.Surge, pool.Nodes), Unavailable: min(best.Unavailable, pool.Nodes)}
 		setting := shell.Join("oc", "patch", "machineconfigpool/"+pool.Name, "--type", "merge", "-p", fmt.Sprintf(`{"spec":{"maxUnavailable":%d}}`, max(1, pace.Unavailable)))

@@ -106,7 +106,7 @@ func (u *Updater) fail(err error, began sim.EventID) (retry bool) {
 	}
 	f := &failure{command: u.queue[0], tool: u.Actor(), words: words, waiting: u.session.waiting}
 	f.refused = slices.DeleteFunc(slices.Clone(u.refused), func(e kube.Exchange) bool { return e.Event.ID < began })
-	f.event = u.Kernel.Record(sim.Event{Verb: "CommandFailed", Cause: began, Note: f.command.String()})
+	f.event = u.Kernel.Record(sim.Event{Verb: "CommandFailed", Cause: began, Note: f.String()})
 	if u.checker == nil {
 		u.failure, u.unreported = f, append(u.unreported, f)
 		return false
@@ -160,7 +160,7 @@ func (u *Updater) explain(f *failure) (found []invariants.Finding) {
 			words = f.refused[i].Err.Error()
 		}
 		finding.Message = invariants.Joined("; ", f.summary()+": "+words, finding.Message)
-		finding.Topic, finding.Causes = f.command.String(), append(finding.Causes, f.event)
+		finding.Topic, finding.Causes = f.String(), append(finding.Causes, f.event)
 	}
 	return found
 }

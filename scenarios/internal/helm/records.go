@@ -34,7 +34,7 @@ type records struct {
 
 func newRecords(c *command, secrets coreclient.SecretInterface) *records {
 	r := &records{Memory: c.history, command: c, secrets: driver.NewSecrets(undated{secrets})}
-	r.Memory.SetLogger(slog.DiscardHandler)
+	r.SetLogger(slog.DiscardHandler)
 	r.secrets.SetLogger(slog.DiscardHandler)
 	r.SetNamespace(c.namespace)
 	return r

@@ -30,9 +30,9 @@ func (r *run) lookBeyondHang() {
 	later := r.newMonitor()
 	general.StartOutages(later)
 	r.findFurtherBlockers()
-	r.perform(func() { r.progress.AwaitCalm(settleTime) })
+	crash := r.perform(func() { r.progress.AwaitCalm(settleTime) })
 	later.End(invariant.Completed, nil)
-	if r.nodes.Outcome() != invariant.Completed && r.acceptsHang(r.monitor.Findings().Violations) {
+	if (crash != nil || r.nodes.Outcome() != invariant.Completed) && r.acceptsHang(r.monitor.Findings().Violations) {
 		r.warn(invariants.NotChecked, "Nodes", "the hang is allowed, but nothing gets past it: the remaining nodes were not rehearsed")
 	}
 	// What was removed by hand went down for that reason.

@@ -75,7 +75,7 @@ func (o *objector) binding(r *request) []objection {
 			return false // the request came in the same object
 		case found.holder == sim.Key{}:
 			// The status may be behind the orchestrator's own knowledge.
-			return o.Disturbed(r.made.At-invariants.Staleness, faults.Blinds) && underWay(o.updates.version) && o.updates.inForce() == r.from
+			return o.Disturbed(r.made.At-invariants.Staleness, faults.Blinds) && underWay(o.version) && o.inForce() == r.from
 		}
 		return o.Disturbed(max(found.arose.At, o.Began.At)-invariants.Staleness, faults.Lags)
 	})

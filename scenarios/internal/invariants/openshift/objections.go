@@ -47,17 +47,17 @@ func newObjector(u *updates) *objector {
 	}
 	u.Watch(operatorKind, func(change kube.Change) {
 		if conditionOf(change.New, api.Upgradeable).status == isFalse && conditionOf(change.Old, api.Upgradeable).status != isFalse {
-			o.arose[kube.KeyOf(change.New)] = invariants.Moment{u.Now(), change.Event}
+			o.arose[kube.KeyOf(change.New)] = invariants.Moment{At: u.Now(), Event: change.Event}
 		}
 	})
 	u.Watch(kube.ConfigMaps.GroupKind, func(change kube.Change) {
 		if key := kube.KeyOf(change.Latest()); key == gatesKey || key == acksKey {
-			o.arose[gatesKey] = invariants.Moment{u.Now(), change.Event}
+			o.arose[gatesKey] = invariants.Moment{At: u.Now(), Event: change.Event}
 		}
 	})
 	u.onVersion = append(u.onVersion, func(old kube.Object, event sim.EventID) {
 		if len(unmanaged(u.version)) > 0 && len(unmanaged(old)) == 0 {
-			o.arose[versionKey] = invariants.Moment{u.Now(), event}
+			o.arose[versionKey] = invariants.Moment{At: u.Now(), Event: event}
 		}
 	})
 	return o
@@ -90,7 +90,7 @@ func (o *objector) objections(r *request) []objection {
 	} else if toErr != nil && !r.release.Plain {
 		found = []objection{{words: "its version is not a semantic version", optional: true}}
 	}
-	if names := unmanaged(o.updates.version); len(names) > 0 && (raisesMinor || !o.in.OverridesWarnOnPatch) {
+	if names := unmanaged(o.version); len(names) > 0 && (raisesMinor || !o.in.OverridesWarnOnPatch) {
 		found = append(found, objection{holder: versionKey, words: "an override leaves " + invariants.Listed(names) + " unmanaged", arose: o.arose[versionKey]})
 	}
 	if raisesMinor {
@@ -103,7 +103,7 @@ func (o *objector) versionObjections(from, to semver.Version) []objection {
 	switch {
 	case to.LT(from):
 		// History may already begin with the release that is being judged.
-		history := list(o.updates.version, "status", "history")
+		history := list(o.version, "status", "history")
 		current := slices.IndexFunc(history, func(entry any) bool { return text(entry, "version") == from.String() })
 		previous := slices.IndexFunc(history[current+1:], func(entry any) bool { return text(entry, "version") != from.String() })
 		if previous >= 0 && text(history[current+1+previous], "version") == to.String() && to.Major == from.Major && to.Minor == from.Minor {
@@ -137,11 +137,11 @@ func (o *objector) minorObjections(r *request, from semver.Version) (found []obj
 			}
 		}
 	}
-	history := list(o.updates.version, "status", "history")
+	history := list(o.version, "status", "history")
 	if i := slices.IndexFunc(history, func(entry any) bool { return text(entry, "image") == r.from.Image }); i >= 0 && text(history[i], "state") != string(api.CompletedUpdate) {
 		found = append(found, objection{words: "the update to " + r.from.Version + " is still in progress"})
 	}
-	if o.inherited.status != "" && len(o.updates.earlier) == 0 && (o.updates.target == nil || o.updates.target.accepted.Event == 0) {
+	if o.inherited.status != "" && len(o.earlier) == 0 && (o.target == nil || o.target.accepted.Event == 0) {
 		// A change to the gates or their acknowledgements may have lifted it.
 		found = append(found, objection{words: "the ClusterVersion has Upgradeable=False" + o.inherited.account(), optional: o.arose[gatesKey].Event != 0})
 	}
@@ -149,11 +149,11 @@ func (o *objector) minorObjections(r *request, from semver.Version) (found []obj
 }
 
 func (o *objector) pendingDeletions() (found []objection) {
-	t := o.updates.target
+	t := o.target
 	if t == nil {
 		return nil
 	}
-	for _, release := range append(slices.Clip(o.updates.earlier), t.release) {
+	for _, release := range append(slices.Clip(o.earlier), t.release) {
 		for _, m := range release.Manifests {
 			if !deletes(m) {
 				continue

@@ -130,7 +130,7 @@ func (t *target) diagnoseOperator(i int, live kube.Object) (found []invariants.F
 		w := t.Workloads.ByKey[earlier.Key]
 		switch {
 		case earlier.Component != task.Component || w == nil:
-		case t.updates.overridden(earlier.Key):
+		case t.overridden(earlier.Key):
 			overridden = append(overridden, earlier.Key.String())
 		case invariants.Unfinished(w) != "" && !createOnly(earlier.Manifest):
 			rollout := advice.ForRollout(t.Monitor, w)

@@ -56,7 +56,7 @@ func newTarget(u *updates, release *payload.Release, accepted sim.EventID) *targ
 		return nil
 	}
 	t := &target{
-		updates: u, release: release, accepted: invariants.Moment{u.Now(), accepted},
+		updates: u, release: release, accepted: invariants.Moment{At: u.Now(), Event: accepted},
 		index: make(map[sim.Key]int, len(release.Manifests)), tasks: make([]task, len(release.Manifests)),
 	}
 	stage := 0
@@ -84,7 +84,7 @@ func (t *target) versionChanged(change kube.Change) {
 		return
 	}
 	for i := range t.tasks {
-		t.tasks[i].done = t.tasks[i].done || t.updates.overridden(t.tasks[i].Key)
+		t.tasks[i].done = t.tasks[i].done || t.overridden(t.tasks[i].Key)
 	}
 }
 
@@ -130,7 +130,7 @@ func (t *target) requested(exchange kube.Exchange) {
 		task.refusal.count++
 		return
 	case orchestrated && task.refusal != nil:
-		for _, handle := range t.updates.onMended {
+		for _, handle := range t.onMended {
 			handle(i)
 		}
 		task.refusal = nil
@@ -147,7 +147,7 @@ func (t *target) requested(exchange kube.Exchange) {
 	after := t.Get(task.Key)
 	gained := progress(task.Manifest, exchange.Before, after)
 	if orchestrated && gained > 0 && !t.another(task.Manifest, exchange.Before, after) {
-		for _, handle := range t.updates.onApply {
+		for _, handle := range t.onApply {
 			handle(i, exchange.Event)
 		}
 	}
@@ -157,8 +157,8 @@ func (t *target) requested(exchange kube.Exchange) {
 // another reports whether a write is as well explained by a release that an
 // orchestrator may still be applying, after a retarget or a restart.
 func (t *target) another(m *payload.Manifest, before, after kube.Object) bool {
-	releases := t.updates.earlier
-	if r := t.updates.request; r != nil && r.release != nil {
+	releases := t.earlier
+	if r := t.request; r != nil && r.release != nil {
 		releases = append(slices.Clip(releases), r.release)
 	}
 	return slices.ContainsFunc(releases, func(release *payload.Release) bool {

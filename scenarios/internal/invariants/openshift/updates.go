@@ -94,7 +94,7 @@ func (u *updates) readRequest(change kube.Change, inForce api.Release) {
 			u.request.from = inForce
 		}
 	default:
-		next.release, next.made = u.find(next.image, next.version), invariants.Moment{u.Now(), change.Event}
+		next.release, next.made = u.find(next.image, next.version), invariants.Moment{At: u.Now(), Event: change.Event}
 		if next.release != nil {
 			next.version = next.release.Version
 		}
