@@ -117,6 +117,9 @@ linters:
       # These run outside the simulation.
       - path: ^(cluster/live/|cmd/|fuzz/campaign/|sim/guest/|scenarios/internal/guests/child/|docs/examples/operator/)|_test\.go$
         linters: [forbidigo]
+      # What is deprecated for others is still the command's plumbing.
+      - path: ^cmd/|_test\.go$
+        text: "SA1019: reports\\."
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -7,6 +7,8 @@ import (
 )
 
 // Catalog lists what can be run, put back and checked.
+//
+// Deprecated: This is the command's own plumbing. It keeps working, and gains nothing.
 type Catalog struct {
 	// Scenarios are listed with their variants.
 	Scenarios []*scenarios.Scenario

@@ -11,6 +11,8 @@ import (
 )
 
 // Plan is the tasks of an update, as [orchestrator.Plan] gives them.
+//
+// Deprecated: This is the command's own plumbing. It keeps working, and gains nothing.
 type Plan []orchestrator.Task
 
 // WriteJSON writes a document of kind Plan.

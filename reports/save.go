@@ -44,6 +44,8 @@ type savedCampaign struct {
 
 // CheckFolder reports what would keep [Results.Save] from using a folder, so
 // that one can know before the runs. It leaves nothing behind.
+//
+// Deprecated: This is the command's own plumbing. It keeps working, and gains nothing.
 func CheckFolder(path string) error {
 	return folder.Check(path, pageFile, resultsFile, junitFile, timelinesFile, onlyTraceFile)
 }

@@ -86,9 +86,8 @@ func moreTelling(a, b sighting) int {
 		if seen.accepted() {
 			rank += 4
 		}
-		if seen.Invariant == "drift" && !strings.Contains(seen.Message, " spec.template.") {
-			rank++
-			if !strings.Contains(seen.Message, " spec.") {
+		for _, part := range []string{"spec.template.", "spec."} {
+			if !slices.ContainsFunc(seen.Fields, func(field string) bool { return strings.HasPrefix(field, part) }) {
 				rank++
 			}
 		}

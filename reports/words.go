@@ -14,6 +14,8 @@ import (
 
 // Printable returns text as one line that cannot drive a terminal. Line breaks
 // and tabs become spaces, and other control characters are spelt out.
+//
+// Deprecated: This is the command's own plumbing. It keeps working, and gains nothing.
 func Printable(text string) string {
 	var line strings.Builder
 	for _, r := range text {

@@ -22,12 +22,16 @@ func (s *Schema) Validate(content, old map[string]any) field.ErrorList {
 	}
 	problems := objectmeta.Validate(context.Background(), nil, content, s.structure, false)
 	if old == nil {
-		problems = append(problems, validation.ValidateCustomResource(nil, content, s.whole)...)
+		if !valid(s.whole, content) {
+			problems = append(problems, validation.ValidateCustomResource(nil, content, s.whole)...)
+		}
 		problems = append(problems, listtype.ValidateListSetsAndMaps(nil, s.structure, content)...)
 		return s.withRules(problems, content, nil)
 	}
 	step := s.correlate(content, old)
-	problems = append(problems, validation.ValidateCustomResourceUpdate(nil, content, old, s.whole, validation.WithRatcheting(step))...)
+	if !valid(s.whole, content) {
+		problems = append(problems, validation.ValidateCustomResourceUpdate(nil, content, old, s.whole, validation.WithRatcheting(step))...)
+	}
 	return s.withRules(append(problems, s.newDuplicates(content, old)...), content, old, cel.WithRatcheting(step))
 }
 
@@ -37,7 +41,7 @@ func (s *Schema) ValidateStatus(content, old map[string]any) field.ErrorList {
 		return nil
 	}
 	step, problems := s.correlate(content, old), s.newDuplicates(content, old)
-	if status, set := content["status"]; set && s.status != nil {
+	if status, set := content["status"]; set && s.status != nil && !valid(s.status, status) {
 		problems = append(problems, validation.ValidateCustomResourceUpdate(
 			field.NewPath("status"), status, old["status"], s.status, validation.WithRatcheting(step.Key("status")))...)
 	}

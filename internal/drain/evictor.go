@@ -9,8 +9,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/upsim/upsim/sim"
@@ -54,6 +57,36 @@ type Evictor struct {
 	OnLeft func()
 
 	pods []*leaver
+	// refusedAt has when each pod's eviction was last refused by a budget.
+	refusedAt map[types.UID]time.Duration
+}
+
+// A drain asks for every pod every few seconds. Where hundreds of like pods leave one at a
+// time, those requests would outgrow all else, and nearly all get the answer of the one before.
+// So once mostAlike have been refused in a round, the rest are asked only every askAnyway.
+const (
+	mostAlike = 32
+	askAnyway = 10 * time.Minute
+)
+
+// likeness is the same for pods that any budget treats alike.
+type likeness struct {
+	labels string
+	ready  bool
+}
+
+// round has, for each likeness, the refusals of one pass over the pods.
+type round map[likeness]refusals
+
+type refusals struct {
+	count int
+	last  error
+}
+
+func likenessOf(pod *corev1.Pod) likeness {
+	return likeness{pod.Namespace + " " + labels.Set(pod.Labels).String(), slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})}
 }
 
 // leaver is a pod that an evictor waits for.
@@ -67,6 +100,8 @@ type leaver struct {
 	// tryAt is when to send the next eviction, or Never.
 	tryAt   time.Duration
 	changed bool
+	// like is nil if the pod has changed since it was listed, or is one of few.
+	like *likeness
 }
 
 // Blocked is the error of pods that did not leave.
@@ -107,13 +142,17 @@ func (e *Evictor) until(done func(*leaver) bool, pods []*corev1.Pod, deadline ti
 	e.pods = nil
 	for _, pod := range pods {
 		l := &leaver{pod: pod, key: sim.Key{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}}
+		if len(pods) > mostAlike {
+			l.like = new(likenessOf(pod))
+		}
 		e.pods, e.leaving[l.key] = append(e.pods, l), e
 	}
 	defer e.stopWatching(slices.Clone(e.pods))
 	for e.Holds() {
 		if e.kernel.Elapsed() < deadline {
+			answers := round{}
 			for _, l := range e.pods {
-				e.evictIfDue(l)
+				e.evictIfDue(l, answers)
 			}
 		}
 		e.pods = slices.DeleteFunc(e.pods, done)
@@ -147,12 +186,12 @@ func (e *Evictor) nextLook(deadline time.Duration) time.Duration {
 	return next - e.kernel.Elapsed()
 }
 
-func (e *Evictor) evictIfDue(l *leaver) {
+func (e *Evictor) evictIfDue(l *leaver, answers round) {
 	if l.tryAt > e.kernel.Elapsed() {
 		return
 	}
 	e.kernel.Because(e.Cause)
-	l.err, l.tryAt = e.Send(context.Background(), e.client, l.pod), Never
+	l.err, l.tryAt = e.ask(l, answers), Never
 	switch {
 	case l.err == nil:
 		l.accepted = true
@@ -166,9 +205,32 @@ func (e *Evictor) evictIfDue(l *leaver) {
 	}
 }
 
+func (e *Evictor) ask(l *leaver, answers round) error {
+	like, now := l.like, e.kernel.Elapsed()
+	if like == nil {
+		return e.Send(context.Background(), e.client, l.pod)
+	}
+	alike := answers[*like]
+	if alike.count >= mostAlike {
+		if at, refused := e.refusedAt[l.pod.UID]; refused && now-at < askAnyway {
+			return alike.last
+		}
+	}
+	err := e.Send(context.Background(), e.client, l.pod)
+	if apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) {
+		if e.refusedAt == nil {
+			e.refusedAt = map[types.UID]time.Duration{}
+		}
+		answers[*like], e.refusedAt[l.pod.UID] = refusals{alike.count + 1, err}, now
+	}
+	return err
+}
+
 func (e *Evictor) podChanged(key sim.Key) {
 	for _, l := range e.pods {
-		l.changed = l.changed || l.key == key
+		if l.key == key {
+			l.changed, l.like = true, nil
+		}
 	}
 	e.Wake.Notify()
 }

@@ -95,7 +95,7 @@ func (k *Kubelet) nodeChanged(old, node *corev1.Node) {
 		k.nodeReports.AddAfter(m, statusPeriod)
 	}
 	if old != nil && !slices.Equal(old.Status.VolumesAttached, node.Status.VolumesAttached) {
-		k.unblock(nodeKey(node.Name))
+		k.volumesAttached(old, node)
 	}
 }
 

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,6 +97,22 @@ func (k *Kubelet) obstacle(p *pod) *obstacle {
 	return k.deletedConfig(p.object)
 }
 
+func attachmentKey(node string, volume corev1.UniqueVolumeName) sim.Key {
+	return sim.Key{Kind: "VolumeAttachment", Namespace: node, Name: string(volume)}
+}
+
+// volumesAttached wakes only the pods of the new volumes. A node may have hundreds that wait.
+func (k *Kubelet) volumesAttached(old, node *corev1.Node) {
+	rest := old.Status.VolumesAttached
+	for _, attached := range node.Status.VolumesAttached {
+		if at := slices.Index(rest, attached); at >= 0 {
+			rest = rest[at+1:]
+		} else {
+			k.unblock(attachmentKey(node.Name, attached.Name))
+		}
+	}
+}
+
 // volumeMissing says why a claim cannot be mounted, and what must change.
 func (k *Kubelet) volumeMissing(object *corev1.Pod, claimName string) (on sim.Key, why string) {
 	const timedOut = "timed out waiting"
@@ -112,7 +129,7 @@ func (k *Kubelet) volumeMissing(object *corev1.Pod, claimName string) (on sim.Ke
 		return nodeKey(name), fmt.Sprintf("CSINode %s does not contain driver %s", name, source.Driver)
 	}
 	if node := kube.Nodes.Get(k.env.View, "", name); nodekit.Attachable(k.env.View, volume) && (node == nil || !nodekit.Attached(node, volume.Name)) {
-		return nodeKey(name), timedOut
+		return attachmentKey(name, nodekit.Attachment(volume.Name)), timedOut
 	}
 	return sim.Key{}, ""
 }

@@ -122,15 +122,15 @@ func (a *attempt) judge(n *node) reason {
 	if len(n.nominated) == 0 {
 		return a.filter(n)
 	}
-	if guests := a.guestsOn(n); len(guests) > 0 {
+	if nominees := a.nomineesOn(n); len(nominees) > 0 {
 		counts := a.counts
-		for _, guest := range guests {
-			a.place(guest, n)
+		for _, nominee := range nominees {
+			a.place(nominee, n)
 		}
 		a.recount()
 		verdict := a.filter(n)
-		for _, guest := range guests {
-			a.unplace(guest)
+		for _, nominee := range nominees {
+			a.unplace(nominee)
 		}
 		if a.counts = counts; verdict != 0 {
 			return verdict
@@ -139,15 +139,15 @@ func (a *attempt) judge(n *node) reason {
 	return a.filter(n)
 }
 
-// guestsOn returns the nominated pods that have a better right to a node.
-func (a *attempt) guestsOn(n *node) []*pod {
-	var guests []*pod
+// nomineesOn returns the nominated pods that have a better right to a node.
+func (a *attempt) nomineesOn(n *node) []*pod {
+	var nominees []*pod
 	for _, other := range n.nominated {
 		if other != a.pod && other.node == nil && other.priority >= a.pod.priority {
-			guests = append(guests, other)
+			nominees = append(nominees, other)
 		}
 	}
-	return guests
+	return nominees
 }
 
 // filter gives the reasons of the first filter that rejects a node.
@@ -179,7 +179,7 @@ func (a *attempt) filter(n *node) reason {
 // admits reports whether a node could take the pod if no other were in the way.
 func (a *attempt) admits(n *node) bool {
 	return a.obstacle == "" && n.object != nil && (!n.cordoned || a.toleratesCordon) && a.tolerates(n) && a.selects(n) &&
-		allPass(a.storage.affinities, n)
+		allPass(a.storage.affinities, n) && n.lacks(&a.pod.requests)&tooSmall == 0
 }
 
 func (a *attempt) selects(n *node) bool {

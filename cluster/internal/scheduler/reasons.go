@@ -109,8 +109,8 @@ func (a *attempt) addReasons(to histogram, nodes []*node, verdicts []reason) {
 
 // heldOn is how much of a resource a node keeps for nominated pods that come first.
 func (a *attempt) heldOn(n *node, want amount) (held int64) {
-	for _, guest := range a.guestsOn(n) {
-		held += guest.requests.of(want.name)
+	for _, nominee := range a.nomineesOn(n) {
+		held += nominee.requests.of(want.name)
 	}
 	return held
 }

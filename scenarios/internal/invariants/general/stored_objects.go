@@ -26,8 +26,16 @@ func storedObjects(c *invariants.Checker) {
 		for _, change := range changed {
 			old := change.Old.(*unstructured.Unstructured)
 			current, _ := c.View.Get(kube.CRDs, "", old.GetName()).(*unstructured.Unstructured)
-			for _, object := range c.View.List(admin.DefinedKind(old), "") {
-				if problems := problemsOf(object, current); len(problems) > 0 && len(problemsOf(object, old)) == 0 {
+			stored := c.View.List(admin.DefinedKind(old), "")
+			if len(stored) == 0 {
+				continue // which saves compiling its schemas
+			}
+			before, after := storageSchema(old), storageSchema(current)
+			if before == after {
+				continue
+			}
+			for _, object := range stored {
+				if problems := problemsOf(object, after); len(problems) > 0 && len(problemsOf(object, before)) == 0 {
 					c.Report(invariants.Finding{
 						Kind: invariants.InvalidObject, Warning: true, Subject: kube.KeyOf(object).String(), Causes: []sim.EventID{change.Event},
 						Message: "is stored, and invalid under the new schema of " + old.GetName() + ": " + invariants.Listed(problems),
@@ -39,29 +47,35 @@ func storedObjects(c *invariants.Checker) {
 	})
 }
 
-// problemsOf names the fields that a definition's storage version would refuse. It gives no values.
-func problemsOf(object kube.Object, definition *unstructured.Unstructured) (problems []string) {
-	stored, ok := object.(*unstructured.Unstructured)
-	if !ok || definition == nil {
+func storageSchema(definition *unstructured.Unstructured) *customschema.Schema {
+	if definition == nil {
 		return nil
 	}
 	versions, _, _ := unstructured.NestedFieldNoCopy(definition.Object, "spec", "versions")
 	entries, _ := versions.([]any)
 	for _, entry := range entries {
-		version, _ := entry.(map[string]any)
-		if version["storage"] != true {
-			continue
+		if version, _ := entry.(map[string]any); version["storage"] == true {
+			found, _, _ := unstructured.NestedFieldNoCopy(version, "schema", "openAPIV3Schema")
+			content, _ := found.(map[string]any)
+			return customschema.Of(content)
 		}
-		found, _, _ := unstructured.NestedFieldNoCopy(version, "schema", "openAPIV3Schema")
-		content, _ := found.(map[string]any)
-		schema, read := customschema.Of(content), stored.DeepCopy().Object
-		if _, err := schema.Conform(read); err != nil {
-			return []string{"its embedded objects"}
-		}
-		for _, problem := range schema.Validate(read, nil) {
-			if problem.Field != "<nil>" {
-				problems = invariants.With(problems, problem.Field+" ("+problem.Type.String()+")")
-			}
+	}
+	return nil
+}
+
+// problemsOf names the fields that a schema would refuse. It gives no values.
+func problemsOf(object kube.Object, schema *customschema.Schema) (problems []string) {
+	stored, ok := object.(*unstructured.Unstructured)
+	if !ok {
+		return nil
+	}
+	read := stored.DeepCopy().Object
+	if _, err := schema.Conform(read); err != nil {
+		return []string{"its embedded objects"}
+	}
+	for _, problem := range schema.Validate(read, nil) {
+		if problem.Field != "<nil>" {
+			problems = invariants.With(problems, problem.Field+" ("+problem.Type.String()+")")
 		}
 	}
 	slices.Sort(problems)
