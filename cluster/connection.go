@@ -38,7 +38,13 @@ type Connection struct {
 
 // Connect returns clients that act as the actor.
 func (c *Cluster) Connect(actor *sim.Actor) *Connection {
-	return c.connect(c.server.As(actor))
+	return c.connect(c.server.As(actor), false)
+}
+
+// ConnectShared is [Cluster.Connect] without the copies, which is faster. The actor
+// must never change an object that it has sent or received.
+func (c *Cluster) ConnectShared(actor *sim.Actor) *Connection {
+	return c.connect(c.server.As(actor), true)
 }
 
 // ConnectAs is [Cluster.Connect] for an actor that has a ServiceAccount's token.
@@ -46,11 +52,11 @@ func (c *Cluster) Connect(actor *sim.Actor) *Connection {
 func (c *Cluster) ConnectAs(actor *sim.Actor, namespace, account string) *Connection {
 	session := c.server.As(actor)
 	session.User = admission.ServiceAccount(namespace, account)
-	return c.connect(session)
+	return c.connect(session, false)
 }
 
-func (c *Cluster) connect(session apiserver.Session) *Connection {
-	gateway := &clients.Gateway{Session: session, View: c.viewOf(session.Actor)}
+func (c *Cluster) connect(session apiserver.Session, shared bool) *Connection {
+	gateway := &clients.Gateway{Session: session, View: c.viewOf(session.Actor), Shared: shared}
 	return &Connection{
 		Kubernetes: gateway.Kubernetes(), Dynamic: gateway.Dynamic(), Mapper: gateway.Mapper(),
 		gateway: gateway, transport: rest.NewTransport(clients.Gateway{Session: session, View: c.View()}, gateway.View),

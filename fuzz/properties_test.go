@@ -86,7 +86,7 @@ var _ = Describe("A defect breaks the invariant", func() {
 		"recovers": "no-uncordon", "update-finishes": "no-uncordon",
 		"blocked-never-starts": "current-version-from-target", "ordered": "ignore-run-levels",
 		"converges": "unmerged-strategy", "quiescent": "overwrite-aggregated-rules",
-		"honest-status": "opaque-errors", "no-crash": "panic-on-removal",
+		"honest-status": "opaque-errors", "pool-rules": "one-node-too-many", "no-crash": "panic-on-removal",
 	}
 	for _, entry := range scenarios.Invariants() {
 		if slices.Contains([]string{"keeps-data", "keeps-references", "version-skew", "permitted"}, entry.Name) {

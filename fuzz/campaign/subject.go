@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/upsim/upsim/fuzz"
+	"github.com/upsim/upsim/fuzz/internal/generate"
 	"github.com/upsim/upsim/scenarios"
 )
 
@@ -25,6 +26,8 @@ type subject struct {
 	recipe
 	base      *scenarios.Scenario
 	generator *rapid.Generator[*scenarios.Scenario]
+	// others are the generators of other updates than OpenShift's.
+	others []*rapid.Generator[*scenarios.Scenario]
 }
 
 func newSubject(r recipe, options scenarios.Options) (s *subject, err error) {
@@ -34,6 +37,13 @@ func newSubject(r recipe, options scenarios.Options) (s *subject, err error) {
 		controllers = append(controllers, scenarios.Controller{Name: guest.Name})
 	}
 	s = &subject{recipe: r, generator: fuzz.Scenarios(controllers...)}
+	// Defects and users' controllers are aimed at OpenShift's way of updating.
+	if r.Base == nil && len(r.Defects)+len(controllers) == 0 {
+		s.others = append(s.others, rapid.Custom(func(t *rapid.T) *scenarios.Scenario { return generate.NodeUpgrade(t, generate.Strategies...) }))
+		if options.Updaters != nil {
+			s.others = append(s.others, rapid.Custom(generate.ToolUpgrade))
+		}
+	}
 	if r.Base != nil {
 		if s.base, err = scenarios.Parse("scenario", r.Base); err != nil {
 			return nil, err
@@ -45,7 +55,12 @@ func newSubject(r recipe, options scenarios.Options) (s *subject, err error) {
 
 // scenario is that of a run. It carries its seed, defects and allowances.
 func (s *subject) scenario(run int) (*scenarios.Scenario, error) {
-	scenario, err := example(s.generator, int(mix(mix(s.Seed)+uint64(run))))
+	generator, seed := s.generator, mix(mix(s.Seed)+uint64(run))
+	// Each of the others gets one run in eight.
+	if share := int(mix(seed) % 8); share < len(s.others) {
+		generator = s.others[share]
+	}
+	scenario, err := example(generator, int(seed))
 	if err != nil {
 		return nil, fmt.Errorf("run %d of seed %d: %w", run, s.Seed, err)
 	}

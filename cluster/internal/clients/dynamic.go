@@ -43,23 +43,23 @@ func (d dynamicClient) do(c Call, subresources []string) (*unstructured.Unstruct
 	if err != nil || c.Verb == kube.Delete {
 		return nil, err
 	}
-	return unstructuredCopy(object)
+	return d.gateway.unstructuredCopy(object)
 }
 
-func unstructuredCopy(object kube.Object) (*unstructured.Unstructured, error) {
+func (g *Gateway) unstructuredCopy(object kube.Object) (*unstructured.Unstructured, error) {
 	if objects.Content(object) != nil {
-		return objects.Deep(object).(*unstructured.Unstructured), nil
+		return g.copyOf(object).(*unstructured.Unstructured), nil
 	}
 	content, err := convert.Content(object)
 	return &unstructured.Unstructured{Object: content}, err
 }
 
 func (d dynamicClient) Create(_ context.Context, object *unstructured.Unstructured, options metav1.CreateOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return d.do(Call{Verb: kube.Create, Body: objects.Deep(object), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation)}, subresources)
+	return d.do(Call{Verb: kube.Create, Body: d.gateway.copyOf(object), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation)}, subresources)
 }
 
 func (d dynamicClient) Update(_ context.Context, object *unstructured.Unstructured, options metav1.UpdateOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return d.do(Call{Verb: kube.Update, Body: objects.Deep(object), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation)}, subresources)
+	return d.do(Call{Verb: kube.Update, Body: d.gateway.copyOf(object), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation)}, subresources)
 }
 
 func (d dynamicClient) UpdateStatus(ctx context.Context, object *unstructured.Unstructured, options metav1.UpdateOptions) (*unstructured.Unstructured, error) {
@@ -87,7 +87,7 @@ func (d dynamicClient) List(_ context.Context, options metav1.ListOptions) (*uns
 	list := &unstructured.UnstructuredList{Items: make([]unstructured.Unstructured, len(found))}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	for i, object := range found {
-		item, err := unstructuredCopy(object)
+		item, err := d.gateway.unstructuredCopy(object)
 		if err != nil {
 			return nil, err
 		}

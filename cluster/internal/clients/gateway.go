@@ -30,6 +30,8 @@ var errWatch = errors.New("a simulated client cannot watch, which needs a gorout
 type Gateway struct {
 	Session apiserver.Session
 	View    kube.View
+	// Shared spares the clients their copies, for a caller that changes nothing which it has sent or received.
+	Shared bool
 }
 
 // Call is a request for one object, as REST has it. Its verb is [Get], or one of

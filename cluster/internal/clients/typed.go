@@ -42,6 +42,9 @@ func (g *Gateway) Kubernetes() kubernetes.Interface {
 		return true, object, err
 	})
 	c.AddWatchReactor("*", func(testing.Action) (bool, watch.Interface, error) { return true, nil, errWatch })
+	if g.Shared {
+		return sharedClientset{c}
+	}
 	return c
 }
 
@@ -77,7 +80,7 @@ func (c *clientset) react(action testing.Action) (runtime.Object, error) {
 	if err != nil || request.Verb == kube.Delete || request.Subresource == "eviction" || request.Subresource == "binding" {
 		return nil, err
 	}
-	return typedCopy(action.GetResource().GroupVersion(), object)
+	return c.gateway.typedCopy(action.GetResource().GroupVersion(), object)
 }
 
 func (c *clientset) list(action testing.ListActionImpl) (runtime.Object, error) {
@@ -87,7 +90,7 @@ func (c *clientset) list(action testing.ListActionImpl) (runtime.Object, error) 
 	}
 	items := make([]runtime.Object, len(found))
 	for i, object := range found {
-		if items[i], err = typedCopy(kind.GroupVersion(), object); err != nil {
+		if items[i], err = c.gateway.typedCopy(kind.GroupVersion(), object); err != nil {
 			return nil, err
 		}
 	}
@@ -98,9 +101,11 @@ func (c *clientset) list(action testing.ListActionImpl) (runtime.Object, error) 
 	return list, meta.SetList(list, items)
 }
 
-func typedCopy(version schema.GroupVersion, object kube.Object) (runtime.Object, error) {
+func (g *Gateway) typedCopy(version schema.GroupVersion, object kube.Object) (runtime.Object, error) {
 	content := objects.Content(object)
-	if content == nil {
+	if content == nil && g.Shared {
+		return object, nil
+	} else if content == nil {
 		return object.DeepCopyObject(), nil
 	}
 	typed, err := scheme.Scheme.New(version.WithKind(kube.KindOf(object).Kind))

@@ -1,12 +1,15 @@
 package memory
 
 import (
+	"reflect"
 	"slices"
+	"unsafe"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/internal/memo"
 )
 
 // definitionDetails checks the parts of a CRD's spec that serving its kind does
@@ -41,9 +44,18 @@ func (c *checker) definitionDetails(spec, old map[string]any) {
 		}
 		at = at.Child("schema", objects.SchemaKey)
 		c.check(schema["type"] == nil || schema["type"] == "object", at.Child("type"), schema["type"], "must be object at the root")
-		c.structural(at, make([]string, 0, 64), schema)
+		// Every seed installs the same schemas, and they are large.
+		if !structuralSchemas.Get(reflect.ValueOf(schema).UnsafePointer(), func() bool {
+			var trial checker
+			trial.structural(at, make([]string, 0, 64), schema)
+			return len(trial.problems) == 0
+		}) {
+			c.structural(at, nil, schema)
+		}
 	}
 }
+
+var structuralSchemas memo.Table[unsafe.Pointer, bool]
 
 // structural checks that a schema gives each field a type. Schemas are large,
 // so the way down from the root becomes a path only where there is a fault.

@@ -17,7 +17,7 @@ func Scenario(t *rapid.T, controllers ...scenarios.Controller) *scenarios.Scenar
 	p.draw()
 
 	scenario := &scenarios.Scenario{
-		Name: "generated", Seed: s.seed(), Cluster: p.topology.Cluster, Releases: written(p.chain, s.commonFiles()),
+		Name: "generated", Seed: s.seed(), Cluster: p.topology.Cluster, Releases: append(written(p.chain, s.commonFiles()), p.illegal...),
 		Steps: p.steps, Floors: map[string]int{"*": 0},
 	}
 	for _, w := range p.workloads {

@@ -29,16 +29,18 @@ type plot struct {
 	// forced is set once an override stays for good, so that no update could pass unforced.
 	forced, overriding, edited bool
 	target                     int
+	// illegal are the releases that steps request, and that must be refused.
+	illegal []scenarios.Release
 }
 
 func (p *plot) draw() {
-	p.events = some(p.source, p.holdByOverride, p.holdByOperator, p.ailOperator, p.ailOperator, p.editRelease, p.rollWorkload, p.restartUpdater)
+	p.events = some(p.source, p.holdByOverride, p.holdByOperator, p.ailOperator, p.ailOperator, p.editRelease, p.rollWorkload, p.restartUpdater, p.addToRelease, p.setChannel)
 	for _, faultType := range harmless {
 		if p.half() {
 			p.events = append(p.events, func() { p.add(scenarios.Step{Fault: p.harmlessFault(faultType)}) })
 		}
 	}
-	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode} {
+	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode, p.uncordonMidDrain} {
 		if p.rarely(2) {
 			p.events = append(p.events, event)
 		}
@@ -50,11 +52,20 @@ func (p *plot) draw() {
 	for p.target = 1; p.target < len(p.chain); p.target++ {
 		p.drawUpdate()
 	}
+	if last, before := p.chain[len(p.chain)-1].version, p.chain[len(p.chain)-2].version; last.Minor == before.Minor && len(p.chain) == 2 && p.rarely(3) {
+		p.steps = append(p.steps, scenarios.Step{AfterUpdate: true, Update: before.String(), Force: p.forced})
+	}
 }
 
 func (p *plot) drawUpdate() {
 	first := len(p.steps)
 	p.drawEvents(pick(p.source, 0, 1, 1, 2))
+	if p.rarely(3) {
+		p.holdByGate()
+	}
+	if p.rarely(3) {
+		p.requestIllegal()
+	}
 	// A hold that comes first meets the preconditions. Force goes through it.
 	p.add(scenarios.Step{Update: p.chain[p.target].version.String(), Force: p.forced || p.rarely(3)})
 	// Unless the last update has ended, this one retargets it.

@@ -18,6 +18,7 @@ const (
 	KeepsReferences    = "keeps-references"
 	VersionSkew        = "version-skew"
 	Permitted          = "permitted"
+	PoolRules          = "pool-rules"
 )
 
 // Invariant describes one that is built in.
@@ -44,6 +45,7 @@ func Catalog() []Invariant {
 		{Name: Quiescent, Topic: "coming to rest", Summary: "Once settled, nothing changes and no write is repeated to no effect."},
 		{Name: HonestStatus, Topic: "status", Summary: "Status reports completion only when true, a wait as a wait, and a failure with its cause."},
 		{Name: NoCrash, Topic: "crashes", Summary: "No component panics, or spins without time passing."},
+		{Name: PoolRules, Topic: "rules of pools", Optional: true, Summary: "A MachineConfigPool updates no node while it is paused or full, and reboots none under pods that it evicted."},
 		{Name: KeepsData, Topic: "stored data", Optional: true, Summary: "Helm or kubectl deletes no claim, and no definition, together with its data."},
 		{Name: KeepsReferences, Topic: "references", Optional: true, Summary: "No pod names a Secret, ConfigMap, key or account that Helm or kubectl removed."},
 		{Name: VersionSkew, Topic: "version skew", Optional: true, Summary: "A new Kubernetes version keeps the skew rules, and removes no API that is still used."},

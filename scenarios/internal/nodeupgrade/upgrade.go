@@ -149,12 +149,12 @@ func (c cloud) MakeRoom(node string) ([]string, *corev1.Pod, string) {
 
 func (u *Upgrade) start() {
 	provider := u.Kernel.NewActor("node-provider").As(role.Simulator)
-	reader := u.Cluster.Connect(provider)
+	reader := u.Cluster.ConnectShared(provider)
 	u.engine = strategies.New(u.Kernel, strategies.Cluster{
 		Kubernetes: reader.Kubernetes, Dynamic: reader.Dynamic, Watcher: reader, Machines: cloud{u.Machines, u.capacity},
 		Expect: u.Progress.Expect, Report: u.report, Changed: u.Changed.Notify,
 	})
-	u.process.Start(func(actor *sim.Actor) { u.engine.Run(actor, u.Cluster.Connect(actor).Kubernetes) })
+	u.process.Start(func(actor *sim.Actor) { u.engine.Run(actor, u.Cluster.ConnectShared(actor).Kubernetes) })
 	provider.Go(func() {
 		for {
 			if u.due && u.engine.Done() && (u.others == nil || u.others.ControlPlaneUpdated()) {

@@ -38,7 +38,7 @@ func installedObjects(release *payload.Release) (objects []kube.Object, err erro
 	if err := createClusterVersion(empty); err != nil {
 		return nil, err
 	}
-	clients := orchestratorCluster(empty.Connect(kernel.Running()))
+	clients := orchestratorCluster(empty.ConnectShared(kernel.Running()))
 	for range mostInstallPasses {
 		var changed bool
 		if changed, err = orchestrator.Apply(clients, release, orchestrator.Options{}); !changed {

@@ -34,7 +34,7 @@ func (u *Updater) startOrchestrator(own *payload.Release) {
 		if accepted := u.releaseWithImage(u.clusterVersion().Status.Desired.Image); p.pod == "" && accepted != nil {
 			p.own = accepted
 		}
-		orchestrator.Start(actor, orchestratorCluster(u.Cluster.Connect(actor)), orchestrator.Options{
+		orchestrator.Start(actor, orchestratorCluster(u.Cluster.ConnectShared(actor)), orchestrator.Options{
 			Own: p.own, Releases: u.Input.Releases, OverridesWarnOnPatch: u.Scenario.Cluster.OverridesWarnOnPatch, Seams: u.Input.Seams,
 		})
 	})

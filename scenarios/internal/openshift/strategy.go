@@ -122,7 +122,7 @@ func (p *Pools) begin() {
 		return
 	}
 	p.controller.Start(func(actor *sim.Actor) {
-		connection, spec := p.Cluster.Connect(actor), p.Scenario.Cluster
+		connection, spec := p.Cluster.ConnectShared(actor), p.Scenario.Cluster
 		nodes.Start(actor,
 			nodes.Cluster{Kubernetes: connection.Kubernetes, Dynamic: connection.Dynamic, Watcher: connection, Machines: p.Machines},
 			nodes.Options{

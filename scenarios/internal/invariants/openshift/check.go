@@ -52,6 +52,8 @@ func Check(mon *invariants.Monitor, in Input) invariants.Updater {
 	blockedNeverStarts(checker(invariants.BlockedNeverStarts))
 	ordered(checker(invariants.Ordered))
 	acceptedUnlessForbidden(checker(invariants.UpdateFinishes))
+	groundedRefusals(checker(invariants.UpdateFinishes))
+	deletesOnlyWhatItShould(checker(invariants.Converges))
 	converges(checker(invariants.Converges))
 	futileWrites(checker(invariants.Quiescent))
 	honestStatus(checker(invariants.HonestStatus))

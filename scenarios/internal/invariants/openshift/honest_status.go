@@ -104,6 +104,11 @@ func (s *statusChecker) versionChanged(old kube.Object, event sim.EventID) {
 		return
 	}
 	s.Checked(versionKey.String())
+	if how := rewritten(old, version); how != "" && s.ByUpdater(s.Event(event)) {
+		s.Report(invariants.Finding{
+			Subject: versionKey.String(), Topic: "past", Message: how, Causes: []sim.EventID{event}, Advice: "Status may add to what it has said, and not rewrite it.",
+		})
+	}
 	failing, progressing := conditionOf(version, api.Failing), conditionOf(version, api.Progressing)
 	opaque := ""
 	// Progressing may leave the name to Failing, if that has one cause.

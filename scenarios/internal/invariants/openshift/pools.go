@@ -26,6 +26,7 @@ func CheckPools(mon *invariants.Monitor) invariants.NodeStrategy {
 			reportPausedPools(c)
 		}
 	})
+	poolRules(mon.Checker(invariants.PoolRules))
 	return pools{mon}
 }
 
@@ -74,13 +75,9 @@ func (p pools) Stalls() (found []invariants.Finding) {
 			}
 			continue
 		}
-		var selector metav1.LabelSelector
-		fields, _ := field(pool, "spec", "nodeSelector").(map[string]any)
-		if len(fields) == 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector) != nil {
-			continue
-		}
+		selector := selectorOf(pool)
 		for _, node := range nodes {
-			if seen[node.Name] || !kube.Matches(&selector, node.Labels) {
+			if seen[node.Name] || !kube.Matches(selector, node.Labels) {
 				continue
 			}
 			if f := p.diagnose(node); f.Message != "" {
@@ -93,19 +90,28 @@ func (p pools) Stalls() (found []invariants.Finding) {
 	return found
 }
 
+// selectorOf returns nil, which matches no node, for a selector that is empty or broken.
+func selectorOf(pool kube.Object) *metav1.LabelSelector {
+	var selector metav1.LabelSelector
+	fields, _ := field(pool, "spec", "nodeSelector").(map[string]any)
+	if len(fields) == 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector) != nil {
+		return nil
+	}
+	return &selector
+}
+
 func poolHasWork(pool kube.Object) bool {
 	return text(pool, "spec", "configuration", "name") != text(pool, "status", "configuration", "name") ||
 		number(pool, "status", "updatedMachineCount") < number(pool, "status", "machineCount")
 }
 
 func (p pools) diagnose(node *corev1.Node) invariants.Finding {
-	const prefix = "machineconfiguration.openshift.io/"
 	f := advice.ForNode(p.Monitor, node)
-	switch state := node.Annotations[prefix+"state"]; {
-	case node.Labels[corev1.LabelOSStable] == string(corev1.Windows) && node.Annotations[prefix+"currentConfig"] == "":
+	switch state := node.Annotations[configPrefix+"state"]; {
+	case node.Labels[corev1.LabelOSStable] == string(corev1.Windows) && node.Annotations[configPrefix+"currentConfig"] == "":
 		return invariants.Finding{}
 	case f.Message == "" && (state == "Degraded" || state == "Unreconcilable"):
-		f.Message = invariants.Joined(": ", "is "+state, node.Annotations[prefix+"reason"])
+		f.Message = invariants.Joined(": ", "is "+state, node.Annotations[configPrefix+"reason"])
 		f.Advice = "Repair what the node's machine-config daemon complains of, before the update."
 	}
 	return f

@@ -1,0 +1,80 @@
+package clients
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/cluster/kube"
+)
+
+func (g *Gateway) copyOf(object kube.Object) kube.Object {
+	if g.Shared {
+		return objects.Shallow(object)
+	}
+	return objects.Deep(object)
+}
+
+// sharedClientset takes the calls that a drain makes most past client-go's fake, which copies each body twice.
+type sharedClientset struct{ *clientset }
+
+type sharedCore struct {
+	coreclient.CoreV1Interface
+	gateway *Gateway
+}
+
+type sharedPods struct {
+	coreclient.PodInterface
+	gateway   *Gateway
+	namespace string
+}
+
+type sharedNodes struct {
+	coreclient.NodeInterface
+	gateway *Gateway
+}
+
+var (
+	podsResource  = corev1.SchemeGroupVersion.WithResource("pods")
+	nodesResource = corev1.SchemeGroupVersion.WithResource("nodes")
+)
+
+func (c sharedClientset) CoreV1() coreclient.CoreV1Interface {
+	return sharedCore{c.clientset.CoreV1(), c.gateway}
+}
+
+func (c sharedCore) Pods(namespace string) coreclient.PodInterface {
+	return sharedPods{c.CoreV1Interface.Pods(namespace), c.gateway, namespace}
+}
+
+func (c sharedCore) Nodes() coreclient.NodeInterface {
+	return sharedNodes{c.CoreV1Interface.Nodes(), c.gateway}
+}
+
+func typed[T kube.Object](object kube.Object, err error) (T, error) {
+	result, _ := object.(T)
+	return result, err
+}
+
+func (p sharedPods) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.Pod, error) {
+	return typed[*corev1.Pod](p.gateway.do(podsResource, Call{Verb: Get, Namespace: p.namespace, Name: name}))
+}
+
+func (p sharedPods) EvictV1(_ context.Context, eviction *policyv1.Eviction) error {
+	_, err := p.gateway.do(podsResource, Call{Verb: kube.Create, Namespace: p.namespace, Name: eviction.Name, Subresource: "eviction", Body: eviction})
+	return err
+}
+
+func (n sharedNodes) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.Node, error) {
+	return typed[*corev1.Node](n.gateway.do(nodesResource, Call{Verb: Get, Name: name}))
+}
+
+func (n sharedNodes) Update(_ context.Context, node *corev1.Node, options metav1.UpdateOptions) (*corev1.Node, error) {
+	return typed[*corev1.Node](n.gateway.do(nodesResource, Call{
+		Verb: kube.Update, Body: objects.Shallow(node), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation),
+	}))
+}

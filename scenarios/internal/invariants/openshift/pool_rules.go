@@ -1,0 +1,99 @@
+package openshift
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/scenarios/internal/faults"
+	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/sim"
+)
+
+const (
+	configPrefix  = "machineconfiguration.openshift.io/"
+	currentConfig = configPrefix + "currentConfig"
+	desiredConfig = configPrefix + "desiredConfig"
+	appliedDrain  = configPrefix + "lastAppliedDrain"
+)
+
+// poolRules holds when a pool starts on no node while it is paused or has no room,
+// and calls no node drained while a pod that it evicted is still there.
+func poolRules(c *invariants.Checker) {
+	c.OnRequest(func(exchange kube.Exchange) {
+		old, isNode := exchange.Before.(*corev1.Node)
+		if !isNode || len(exchange.Changes) == 0 || !c.ByUpdater(exchange.Event) {
+			return
+		}
+		node := kube.Nodes.Get(c.View, "", old.Name)
+		var problem string
+		switch {
+		case node == nil:
+		case updating(node) && !updating(old):
+			c.Checked(node.Name)
+			problem = whyNotNow(c, node)
+		case node.Annotations[appliedDrain] != old.Annotations[appliedDrain] && strings.HasPrefix(node.Annotations[appliedDrain], "drain-"):
+			for _, eviction := range c.Nodes.State(node.Name).Evictions {
+				if pod := kube.Pods.Get(c.View, eviction.Pod.Namespace, eviction.Pod.Name); pod != nil && pod.UID == eviction.Pod.UID && pod.DeletionTimestamp != nil {
+					problem = "was called drained while pod " + pod.Name + " was still terminating"
+				}
+			}
+		}
+		if problem != "" && !c.Disturbed(c.Now()-invariants.Staleness, faults.Lags) {
+			c.Report(invariants.Finding{
+				Subject: kube.KeyOf(node).String(), Node: node.Name, Message: problem, Causes: []sim.EventID{exchange.Event.ID},
+				Advice: "A pool must honour paused, count every cordoned or unready node against maxUnavailable, and wait for evicted pods to go.",
+			})
+		}
+	})
+}
+
+func updating(node *corev1.Node) bool {
+	return node.Annotations[desiredConfig] != "" && node.Annotations[desiredConfig] != node.Annotations[currentConfig]
+}
+
+// whyNotNow says why a node's pool should not have started on it, if so.
+func whyNotNow(c *invariants.Checker, node *corev1.Node) string {
+	all := c.View.List(poolKind, "")
+	selectors := make([]*metav1.LabelSelector, len(all))
+	for i, pool := range all {
+		selectors[i] = selectorOf(pool)
+	}
+	// The control plane's pool has the first claim to a node, and the workers' the last.
+	poolOf := func(node *corev1.Node) (owner kube.Object) {
+		for i, pool := range all {
+			if kube.Matches(selectors[i], node.Labels) && (owner == nil || owner.GetName() == api.WorkerPool || pool.GetName() == api.MasterPool) {
+				owner = pool
+			}
+		}
+		return owner
+	}
+	pool := poolOf(node)
+	if pool == nil {
+		return ""
+	} else if paused(pool) {
+		return "was updated while pool " + pool.GetName() + " was paused"
+	}
+	size, away := 0, 0
+	for _, other := range kube.Nodes.List(c.View, "") {
+		if poolOf(other) != pool || other.Labels[corev1.LabelOSStable] == string(corev1.Windows) {
+			continue
+		}
+		// A node that was surged for the update is not yet one of the pool's.
+		surged := other.Annotations[currentConfig] == "" && other.CreationTimestamp.After(c.Kernel.Now().Add(c.Began.At-c.Now()))
+		if size++; !surged && (updating(other) || other.Spec.Unschedulable || !kube.NodeReady(other)) {
+			away++
+		}
+	}
+	limit := intstr.Parse(fmt.Sprint(cmp.Or(field(pool, "spec", "maxUnavailable"), any(1))))
+	if most, err := intstr.GetScaledValueFromIntOrPercent(&limit, size, false); err == nil && away > max(most, 1) {
+		return fmt.Sprintf("was updated although that left %d nodes of pool %s unavailable, where maxUnavailable is %s", away, pool.GetName(), limit.String())
+	}
+	return ""
+}
