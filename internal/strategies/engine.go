@@ -29,6 +29,8 @@ type Machines interface {
 	// nodes cannot take them. If a pod would fit nowhere, it orders none and
 	// returns that pod and the reason.
 	MakeRoom(node string) (ordered []string, misfit *corev1.Pod, why string)
+	// Troubled reports whether some new machines cannot be had just now.
+	Troubled() bool
 }
 
 // Cluster is all that the engine reaches a cluster through, but for its writes.

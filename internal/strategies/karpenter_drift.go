@@ -69,6 +69,9 @@ func drift(p *poolUpdate) error {
 			timeout = next.Sub(p.kernel.Now())
 			p.Expect(timeout)
 		}
+		if p.Machines.Troubled() {
+			timeout = min(timeout, time.Minute) // nothing in the cluster shows when that ends
+		}
 		p.stirred.Wait(p.kernel, timeout)
 		p.kernel.Sleep(driftPoll)
 	}

@@ -26,7 +26,7 @@ func raisesNoAlarm(t *testing.T, draw func(*rapid.T) *scenarios.Scenario) {
 		if err != nil {
 			t.Errorf("seed %d: %v\n%s", seed, err, file)
 		} else {
-			t.Errorf("seed %d: %s: %v %.400v\n%s", seed, result.Verdict, result.Surprises, result.Violations, file)
+			t.Errorf("seed %d: %s: %v %s\n%s", seed, result.Verdict, result.Surprises, result.Reason, file)
 		}
 	}
 }

@@ -147,6 +147,8 @@ func (c cloud) MakeRoom(node string) ([]string, *corev1.Pod, string) {
 	return c.capacity.MakeRoom(node)
 }
 
+func (c cloud) Troubled() bool { return len(c.HeldBy()) > 0 }
+
 func (u *Upgrade) start() {
 	provider := u.Kernel.NewActor("node-provider").As(role.Simulator)
 	reader := u.Cluster.ConnectShared(provider)
