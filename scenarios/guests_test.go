@@ -91,6 +91,11 @@ var _ = Describe("A guest", Ordered, ContinueOnFailure, func() {
 		Expect(result, err).To(And(Pass(), WarnOf("guest")))
 	})
 
+	It("may write to no effect at each resync, but not in a hot loop", func() {
+		Expect(run(repeatable, idle, "resync", "4m")).To(And(Pass(), HaveField("Warnings", ConsistOf(HaveField("Subject", "Namespace/default")))))
+		Expect(run(repeatable, idle, "resync", "10s")).To(And(Violate("quiescent", "Namespace/default"), Violate("quiescent", "ConfigMap/default/same")))
+	})
+
 	It("repeats in the exact mode, and is warned of otherwise", func() {
 		digests := map[uint64][]string{}
 		for _, seed := range []uint64{1, 2, 1, 2} {

@@ -35,6 +35,8 @@ type Input struct {
 	Floors map[string]int
 	// Faults returns those in force.
 	Faults func() []faults.Active
+	// Programs names the actors that are whole programs of the user's, which resync by the clock.
+	Programs []string
 	// OperatorAdvice, if set, says what to do about a pod whose budget an operator keeps.
 	OperatorAdvice func(*corev1.Pod) string
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/scenarios/internal/duration"
 	"github.com/upsim/upsim/scenarios/internal/importer"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
@@ -133,7 +134,12 @@ func (r *run) startJudging() {
 }
 
 func (r *run) newMonitor() *invariants.Monitor {
+	programs := []string{cluster.OutsideActor}
+	for _, guest := range r.options.Guests {
+		programs = append(programs, guest.Name)
+	}
 	return invariants.Start(invariants.Input{
-		Kernel: r.kernel, View: r.view, Observe: r.cluster.Observe, Floors: r.scenario.Floors, Faults: r.faults.InForce, OperatorAdvice: operators.Advice,
+		Programs: programs,
+		Kernel:   r.kernel, View: r.view, Observe: r.cluster.Observe, Floors: r.scenario.Floors, Faults: r.faults.InForce, OperatorAdvice: operators.Advice,
 	})
 }

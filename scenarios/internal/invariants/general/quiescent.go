@@ -3,6 +3,7 @@ package general
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,9 @@ import (
 
 // futileWrites is how many writes to no effect make a loop. A restarted process may send one or two.
 const futileWrites = 3
+
+// hotLoop is as many for a real program, which may well write once at each resync: one a minute.
+const hotLoop = 30
 
 // unrest is what was done to one subject in the quiet minutes.
 type unrest struct {
@@ -82,11 +86,25 @@ func quiescent(c *invariants.Checker) {
 		}
 		for _, u := range restless {
 			f := u.describe(c.Monitor)
-			if f.Warning = broken[u.subject]; f.Warning {
-				f.Message += "; it was not whole before the update"
+			switch resync := u.atResync(c.Monitor); {
+			case resync && c.Event(u.futile[0]).Code == http.StatusConflict:
+				continue // a create is one way to ask whether something exists
+			case resync:
+				f.Warning = true
+			case broken[u.subject]:
+				f.Warning, f.Message = true, f.Message+"; it was not whole before the update"
 			}
 			c.Report(c.Excused(f))
 		}
+	})
+}
+
+// atResync reports whether a real program only repeats a harmless write, and seldom.
+func (u *unrest) atResync(mon *invariants.Monitor) bool {
+	return len(u.changes) == 0 && len(u.futile) < hotLoop && !slices.ContainsFunc(u.futile, func(id sim.EventID) bool {
+		event := mon.Event(id)
+		exists := event.Verb == string(kube.Create) && event.Code == http.StatusConflict
+		return !slices.Contains(mon.Programs, event.Actor) || event.Code >= http.StatusBadRequest && !exists
 	})
 }
 

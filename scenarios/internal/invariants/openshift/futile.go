@@ -1,6 +1,8 @@
 package openshift
 
 import (
+	"slices"
+
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
@@ -14,7 +16,7 @@ func futileWrites(c *checker) {
 	c.OnRequest(func(exchange kube.Exchange) {
 		key := exchange.Event.Key
 		switch {
-		case !c.ByUpdater(exchange.Event) || exchange.Err != nil:
+		case !c.ByUpdater(exchange.Event) || exchange.Err != nil || slices.Contains(c.Programs, exchange.Event.Actor):
 		case len(exchange.Changes) > 0:
 			delete(last, key)
 		case exchange.Verb == kube.Update && !c.Disturbed(c.Now()-invariants.Staleness, faults.Blinds):

@@ -38,6 +38,7 @@ func main() {
 			"panic":  func(context.Context) error { go func() { panic("out of bounds") }(); select {} },
 			"exit":   func(context.Context) error { fmt.Println("out of here"); os.Exit(3); return nil },
 			"block":  func(context.Context) error { <-neverStop; return nil },
+			"resync": resync,
 			"spin":   spin,
 			"job":    func(context.Context) error { time.Sleep(10 * time.Minute); return create("job-done") },
 			"parent": parent,
@@ -119,6 +120,16 @@ func race(context.Context) error {
 	}
 	group.Wait()
 	return nil
+}
+
+// resync writes the same again and again, at the interval that it is given.
+func resync(context.Context) error {
+	interval, err := time.ParseDuration(os.Args[2])
+	for ; err == nil; time.Sleep(interval) {
+		_ = create("same") // After the first time it exists.
+		_, err = send(http.MethodPatch, "/api/v1/namespaces/default", `{}`)
+	}
+	return err
 }
 
 // renew ends as a leader does that cannot renew its lease.
