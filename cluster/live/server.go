@@ -34,11 +34,15 @@ type ServerOptions struct {
 	RealControllers bool
 	// Kubeconfig is a file to create, and to remove at the end. The default is a temporary one.
 	Kubeconfig string
+	// ServiceAccount, as NAMESPACE/NAME, holds the program to that account's roles.
+	ServiceAccount string
+	// Restartable lets a restart fault end the Program's context, and call it again.
+	Restartable bool
 }
 
 // Access is how a program reaches a served cluster.
 type Access struct {
-	// Kubeconfig is the path of a file with an administrator's credentials.
+	// Kubeconfig is the path of a file with the credentials: an administrator's, or the ServiceAccount's.
 	Kubeconfig string
 	// Environment is this process's, changed so that clients find this cluster
 	// and no other. Its PATH ends with the server's folder, which may have kubectl.
@@ -58,6 +62,9 @@ func NewServer(options ServerOptions) (*Server, error) {
 	}
 	if !(speed >= 1 && speed <= highestSpeed) {
 		return nil, fmt.Errorf("the speed must be from 1 to %d, not %v", highestSpeed, speed)
+	}
+	if namespace, name, _ := strings.Cut(options.ServiceAccount, "/"); options.ServiceAccount != "" && (namespace == "" || name == "") {
+		return nil, fmt.Errorf("the ServiceAccount must be NAMESPACE/NAME, not %q", options.ServiceAccount)
 	}
 	if options.Kubeconfig != "" {
 		if _, err := os.Lstat(options.Kubeconfig); err == nil {
@@ -79,6 +86,7 @@ func NewServer(options ServerOptions) (*Server, error) {
 	}
 	return &Server{served.New(served.Options{
 		Assets: folder, Speed: speed, RealControllers: options.RealControllers, Kubeconfig: options.Kubeconfig,
+		ServiceAccount: options.ServiceAccount, Restartable: options.Restartable,
 		Program: func(ctx context.Context, kubeconfig, scratch string) error {
 			return options.Program(ctx, Access{kubeconfig, environment(kubeconfig, scratch, folder)})
 		},
@@ -116,3 +124,7 @@ func (s *Server) Expose(kernel *sim.Kernel, c *cluster.Cluster, ended func(failu
 
 // Outside reports whether another program now does the work of an actor.
 func (s *Server) Outside(actor string) bool { return s.inner.Outside(actor) }
+
+// Live lets the program run for as long as the actor does. It is called after
+// Expose, and does nothing and returns false unless the program is Restartable.
+func (s *Server) Live(actor *sim.Actor) bool { return s.inner.Live(actor) }

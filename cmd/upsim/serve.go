@@ -58,6 +58,7 @@ ClusterVersion, and the program has to finish it.`,
 	flags.Float64Var(&f.server.Speed, "speed", 1, "make reboots, pod starts and other simulated delays `N` times shorter")
 	flags.BoolVar(&f.server.RealControllers, "real-controllers", false, "run the real kube-scheduler and kube-controller-manager")
 	flags.StringVar(&f.server.Kubeconfig, "kubeconfig", "", "write the kubeconfig to the new `FILE`, and remove it at the end")
+	flags.StringVar(&f.server.ServiceAccount, "account", "", "hold the program to the roles of the ServiceAccount `NAMESPACE/NAME`")
 	flags.Uint64Var(&f.options.Seed, "seed", 0, "the seed, `N` (default: the scenario's, or 1)")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "print each event as it happens, to standard error")
 	reportFlag(command, &f.folder)
@@ -82,7 +83,7 @@ func (f *serveFlags) serve(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	stderr := command.ErrOrStderr()
-	f.server.Progress = stderr
+	f.server.Progress, f.server.Restartable = stderr, len(program) > 0
 	f.server.Program = func(ctx context.Context, access live.Access) error { return attend(ctx, access, program, stderr) }
 	if f.options.Server, err = live.NewServer(f.server); err != nil {
 		return err
@@ -130,8 +131,8 @@ func splitAtDash(command *cobra.Command, all []string) (arguments, program []str
 }
 
 // attend runs the program or, if there is none, waits for Ctrl-C.
-func attend(ctx context.Context, access live.Access, program []string, stderr io.Writer) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+func attend(life context.Context, access live.Access, program []string, stderr io.Writer) error {
+	ctx, stop := signal.NotifyContext(life, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	if len(program) == 0 {
 		fmt.Fprintf(stderr, "The cluster is open. Press Ctrl-C for the report.\n  export KUBECONFIG=%s\n", shell.Join(access.Kubeconfig))
@@ -145,7 +146,7 @@ func attend(ctx context.Context, access live.Access, program []string, stderr io
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		process.Stdin = os.Stdin
 	}
-	err := runGroup(process)
+	err := runGroup(life, process)
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s was interrupted", shell.Join(program...))

@@ -2,7 +2,10 @@
 
 package main
 
-import "os/exec"
+import (
+	"context"
+	"os/exec"
+)
 
 // runGroup has no process groups to work with here.
-func runGroup(process *exec.Cmd) error { return process.Run() }
+func runGroup(_ context.Context, process *exec.Cmd) error { return process.Run() }

@@ -38,6 +38,8 @@ func Registration(kernel *sim.Kernel, node *corev1.Node) *corev1.Node {
 	if _, labelled := node.Labels[corev1.LabelHostname]; !labelled {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, corev1.LabelHostname, node.Name)
 	}
+	// Every kubelet sets this, so node agents write to the annotations without making the map.
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, "volumes.kubernetes.io/controller-managed-attach-detach", "true")
 	status := &node.Status
 	status.Conditions = slices.DeleteFunc(status.Conditions, isSilent)
 	status.Capacity = filled(filled(status.Capacity, status.Allocatable), defaultCapacity)

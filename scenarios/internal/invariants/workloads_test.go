@@ -29,7 +29,7 @@ var _ = Describe("available", func() {
 	It("holds when a budget keeps one of the pair up", func() {
 		result := play(workers(2, deployment("web", 2, apart), budget("web", "web", "maxUnavailable: 1")), updateNodes)
 		Expect(result.Violations).To(BeEmpty())
-		Expect(result.Checked).To(And(HaveLen(12), HaveKeyWithValue("available", 1), HaveKeyWithValue("budget-respected", 1), HaveKeyWithValue("ordered", 0)))
+		Expect(result.Checked).To(And(HaveLen(13), HaveKeyWithValue("available", 1), HaveKeyWithValue("budget-respected", 1), HaveKeyWithValue("ordered", 0)))
 		Expect(result.Workloads).To(ConsistOf(And(HaveField("FewestReady", 1), HaveField("DownSeconds", 0.0))))
 	})
 

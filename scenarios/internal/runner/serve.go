@@ -8,6 +8,7 @@ import (
 	"github.com/upsim/upsim/internal/process"
 	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/scenarios/internal/duration"
+	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/invariant"
@@ -45,7 +46,12 @@ type serving struct {
 	// open is set until that program has ended.
 	open    bool
 	failure error
+	// restartable is set if a fault can kill that program and start it again.
+	restartable bool
 }
+
+// restarter is a Server that can tie its program's life to an actor's.
+type restarter interface{ Live(*sim.Actor) bool }
 
 // Serve is [Run] with an outside program in place of the updater and the node strategy.
 func Serve(scenario *format.Scenario, options ServeOptions) (*format.Result, error) {
@@ -61,12 +67,24 @@ func (r *run) served() bool { return r.serving.server != nil }
 // expose opens the cluster to the outside.
 func (r *run) expose() error {
 	r.serving.open = true
-	r.processes.Add(process.New(r.kernel, cluster.OutsideActor, role.Updater))
-	return r.serving.server.Expose(r.kernel, r.cluster, func(failure error) {
+	program := r.processes.Add(process.New(r.kernel, cluster.OutsideActor, role.Updater))
+	err := r.serving.server.Expose(r.kernel, r.cluster, func(failure error) {
 		r.serving.open, r.serving.failure = false, failure
 		r.progress.Renew()
 		r.changed.Notify()
 	})
+	if server, can := r.serving.server.(restarter); can && err == nil {
+		program.Boot(func(actor *sim.Actor) { r.serving.restartable = server.Live(actor) })
+	}
+	return err
+}
+
+// outOfReach reports whether a fault would have to strike inside another program.
+func (r *run) outOfReach(fault faults.Fault) bool {
+	if !r.served() || !faults.Has(fault.Type, faults.OfProcess) || !r.serving.server.Outside(fault.Actor) {
+		return false
+	}
+	return fault.Type != faults.Restart || fault.Actor != cluster.OutsideActor || !r.serving.restartable
 }
 
 // owesNothing reports whether an outside program may stop where it likes.

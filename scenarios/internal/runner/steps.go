@@ -55,7 +55,7 @@ func (r *run) take(step format.Step) error {
 }
 
 func (r *run) startFault(fault faults.Fault) error {
-	if fault.Actor = r.inPlaceOf(fault.Actor); r.served() && faults.Has(fault.Type, faults.OfProcess) && r.serving.server.Outside(fault.Actor) {
+	if fault.Actor = r.inPlaceOf(fault.Actor); r.outOfReach(fault) {
 		r.warn(invariants.NotModelled, faults.Kind+"/"+string(fault.Type), "was left out: it cannot strike "+fault.Actor+", which is another program")
 		return nil
 	}

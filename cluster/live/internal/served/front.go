@@ -23,8 +23,11 @@ import (
 	"sync"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -62,6 +65,8 @@ type front struct {
 // client is a holder of credentials.
 type client struct {
 	token string
+	// user is whom the server takes it for. Empty is an administrator.
+	user string
 	// watching is closed once it watches pods.
 	watching chan struct{}
 	once     sync.Once
@@ -71,6 +76,9 @@ func (s *Server) openFront() (_ *front, err error) {
 	f := &front{open: s.open, clients: map[string]*client{}, enter: func(c *call) { s.post(s.actor, func() { s.enter(c) }) }}
 	for _, name := range []string{cluster.OutsideActor, schedulerProgram, managerProgram} {
 		f.clients[name] = &client{token: rand.Text(), watching: make(chan struct{})}
+	}
+	if namespace, name, _ := strings.Cut(s.options.ServiceAccount, "/"); name != "" {
+		f.clients[cluster.OutsideActor].user = serviceaccount.MakeUsername(namespace, name)
 	}
 	if f.upstream, err = url.Parse(s.plane.Config.Host); err != nil {
 		return nil, err
@@ -140,6 +148,14 @@ func (f *front) awaitWatchers(ctx context.Context, names []string) error {
 func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	holder, t := f.holderOf(r), targetOf(r)
 	r.Header.Del("Authorization")
+	if client := f.clients[holder]; client != nil && client.user != "" {
+		// Our own credentials could impersonate anyone, and the account's could not.
+		if r.Header.Get(authenticationv1.ImpersonateUserHeader) != "" || r.Header.Get(authenticationv1.ImpersonateGroupHeader) != "" {
+			answerOf(apierrors.NewForbidden(schema.GroupResource{Resource: "users"}, "", errors.New(client.user+" cannot impersonate"))).writeTo(w)
+			return
+		}
+		r.Header.Set(authenticationv1.ImpersonateUserHeader, client.user)
+	}
 	switch {
 	case holder == "":
 		answerOf(apierrors.NewUnauthorized("Unauthorized")).writeTo(w)

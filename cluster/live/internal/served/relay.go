@@ -65,7 +65,7 @@ func (s *Server) enter(c *call) {
 	actor := s.kernel.NewActor(c.actor)
 	actor.After(0, func() {
 		defer close(c.done)
-		if s.open.Err() != nil {
+		if s.open.Err() != nil || c.actor == cluster.OutsideActor && !s.owner.Alive() {
 			return
 		}
 		request, single := c.describe(s.state.Kinds)

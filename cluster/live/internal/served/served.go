@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,6 +40,8 @@ type Options struct {
 	Speed           float64
 	RealControllers bool
 	Kubeconfig      string
+	ServiceAccount  string
+	Restartable     bool
 	Program         func(ctx context.Context, kubeconfig, scratch string) error
 }
 
@@ -54,6 +57,10 @@ type Server struct {
 	// actor makes the writes that no client asked for.
 	actor *sim.Actor
 	relay relay
+	// lives hands the program the context of its next start. It may write while owner is alive.
+	lives   chan context.Context
+	owner   *sim.Actor
+	endLife context.CancelCauseFunc
 
 	// These are set while the cluster is open.
 	plane    *plane.Plane
@@ -71,6 +78,8 @@ type Server struct {
 func New(options Options) *Server {
 	s := &Server{options: options, clock: clock{speed: options.Speed, wake: make(chan struct{}, 1)}}
 	s.open, s.shut = context.WithCancel(context.Background())
+	s.lives, s.endLife = make(chan context.Context, 1), func(error) {}
+	s.lives <- s.open
 	return s
 }
 
@@ -105,7 +114,11 @@ func (s *Server) Expose(kernel *sim.Kernel, c *cluster.Cluster, ended func(failu
 		return errors.New("the kernel needs the server's clock, and the cluster needs the server as its back end")
 	}
 	s.kernel, s.cluster, s.actor = kernel, c, kernel.NewActor("api-server")
+	s.owner = s.actor
 	s.relay.start(kernel, c.View())
+	if namespace, name, _ := strings.Cut(s.options.ServiceAccount, "/"); name != "" && kube.ServiceAccounts.Get(c.View(), namespace, name) == nil {
+		return fmt.Errorf("the cluster has no ServiceAccount %s", s.options.ServiceAccount)
+	}
 	if s.options.RealControllers {
 		if err := s.recodeRevisions(); err != nil {
 			return err
@@ -138,6 +151,9 @@ func (s *Server) run(ended func(error)) {
 			return
 		}
 	}
+	if !s.owner.Alive() {
+		s.endLife(errKilled)
+	}
 	front, scratch := s.front, s.plane.Folder()
 	s.running.Go(func() {
 		if err := front.awaitWatchers(s.open, clients); err != nil {
@@ -149,7 +165,7 @@ func (s *Server) run(ended func(error)) {
 			s.post(s.actor, func() { s.state.Fail(err) })
 			return
 		}
-		failure := s.options.Program(s.open, kubeconfig, scratch)
+		failure := s.runProgram(kubeconfig, scratch)
 		_ = os.Remove(kubeconfig) // the user may have
 		s.post(s.actor, func() {
 			if err := errors.Join(s.explained(s.catchUp()), s.Close()); err != nil {
