@@ -92,8 +92,13 @@ var _ = Describe("A guest", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("may write to no effect at each resync, but not in a hot loop", func() {
-		Expect(run(repeatable, idle, "resync", "4m")).To(And(Pass(), HaveField("Warnings", ConsistOf(HaveField("Subject", "Namespace/default")))))
+		Expect(run(repeatable, idle, "resync", "30s")).To(And(Pass(), HaveField("Warnings", ConsistOf(HaveField("Subject", "Namespace/default")))))
 		Expect(run(repeatable, idle, "resync", "10s")).To(And(Violate("quiescent", "Namespace/default"), Violate("quiescent", "ConfigMap/default/same")))
+	})
+
+	It("may keep its leader's lease in a ConfigMap", func() {
+		Expect(run(repeatable, idle, "annotate", "control-plane.alpha.kubernetes.io/leader")).To(Pass())
+		Expect(run(repeatable, idle, "annotate", "example.com/seen")).To(Violate("quiescent", "ConfigMap/default/lock"))
 	})
 
 	It("repeats in the exact mode, and is warned of otherwise", func() {

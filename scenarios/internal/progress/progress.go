@@ -7,6 +7,7 @@
 package progress
 
 import (
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -62,6 +63,8 @@ func Routine(change kube.Change) bool {
 	switch object := change.Latest().(type) {
 	case *batchv1.CronJob:
 		return change.Old != nil && change.New != nil && change.Old.GetGeneration() == object.Generation
+	case *corev1.ConfigMap, *corev1.Endpoints: //nolint:staticcheck // Older controllers keep their leader's lease in these.
+		return object.GetAnnotations()[resourcelock.LeaderElectionRecordAnnotationKey] != ""
 	case *batchv1.Job:
 		owner := metav1.GetControllerOfNoCopy(object)
 		return owner != nil && owner.Kind == kube.CronJobs.Kind

@@ -19,8 +19,8 @@ import (
 // futileWrites is how many writes to no effect make a loop. A restarted process may send one or two.
 const futileWrites = 3
 
-// hotLoop is as many for a real program, which may well write once at each resync: one a minute.
-const hotLoop = 30
+// hotLoop is as many for a real program, which may well write once at each resync or poll: one every 15 s.
+const hotLoop = 120
 
 // unrest is what was done to one subject in the quiet minutes.
 type unrest struct {

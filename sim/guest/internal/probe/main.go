@@ -34,14 +34,15 @@ func main() {
 		lives++
 		return map[string]func(context.Context) error{
 			"clock": clock, "mirror": mirror, "race": race, "renew": renew, "pod": pod, "reboot": reboot, "reach": reach, "hazards": hazards,
-			"fail":   func(context.Context) error { time.Sleep(5 * time.Minute); return errors.New("out of luck") },
-			"panic":  func(context.Context) error { go func() { panic("out of bounds") }(); select {} },
-			"exit":   func(context.Context) error { fmt.Println("out of here"); os.Exit(3); return nil },
-			"block":  func(context.Context) error { <-neverStop; return nil },
-			"resync": resync,
-			"spin":   spin,
-			"job":    func(context.Context) error { time.Sleep(10 * time.Minute); return create("job-done") },
-			"parent": parent,
+			"fail":     func(context.Context) error { time.Sleep(5 * time.Minute); return errors.New("out of luck") },
+			"panic":    func(context.Context) error { go func() { panic("out of bounds") }(); select {} },
+			"exit":     func(context.Context) error { fmt.Println("out of here"); os.Exit(3); return nil },
+			"block":    func(context.Context) error { <-neverStop; return nil },
+			"resync":   resync,
+			"annotate": annotate,
+			"spin":     spin,
+			"job":      func(context.Context) error { time.Sleep(10 * time.Minute); return create("job-done") },
+			"parent":   parent,
 		}[os.Args[1]](ctx)
 	})
 }
@@ -128,6 +129,15 @@ func resync(context.Context) error {
 	for ; err == nil; time.Sleep(interval) {
 		_ = create("same") // After the first time it exists.
 		_, err = send(http.MethodPatch, "/api/v1/namespaces/default", `{}`)
+	}
+	return err
+}
+
+// annotate keeps writing the time to the annotation that it is given.
+func annotate(context.Context) error {
+	err := create("lock")
+	for ; err == nil; time.Sleep(time.Minute) {
+		_, err = send(http.MethodPatch, configMaps+"/lock", fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, os.Args[2], time.Now()))
 	}
 	return err
 }
