@@ -18,7 +18,7 @@ import (
 func (p *pass) applyObject(t *task) (*status.Problem, error) {
 	memory := &p.worker.memory
 	var live runtime.Object
-	if known := memory.recall(t.Manifest); known != nil {
+	if known := memory.recall(t); known != nil {
 		live = known.live
 	} else {
 		result, err := p.merge(t)
@@ -34,7 +34,7 @@ func (p *pass) applyObject(t *task) (*status.Problem, error) {
 			// An object that was just written is not known to be converged: the next
 			// merge may find more to do, such as host ports.
 			if !result.Wrote {
-				memory.remember(t.Manifest, live)
+				memory.remember(t, live)
 			}
 		case p.work.mode != initializing:
 			return nil, unhealthy
@@ -106,7 +106,7 @@ func mentions(message string, problem *status.Problem) bool {
 
 func (p *pass) readOperator(t *task) (*api.ClusterOperatorStatus, error) {
 	memory, merges := &p.worker.memory, p.work.mode == reconciling
-	if known := memory.recall(t.Manifest); known != nil && (known.merged || !merges) {
+	if known := memory.recall(t); known != nil && (known.merged || !merges) {
 		return &known.operator, nil
 	}
 	live, err := p.cluster.Dynamic.Resource(api.ClusterOperators).Get(context.Background(), t.Key.Name, metav1.GetOptions{})
@@ -126,7 +126,7 @@ func (p *pass) readOperator(t *task) (*api.ClusterOperatorStatus, error) {
 			return new(operatorStatus(live)), nil
 		}
 	}
-	known := memory.remember(t.Manifest, live)
+	known := memory.remember(t, live)
 	known.merged, known.operator = merges, operatorStatus(live)
 	return &known.operator, nil
 }

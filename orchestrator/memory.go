@@ -50,27 +50,32 @@ func liveKey(m *payload.Manifest, live runtime.Object) sim.Key {
 	return key
 }
 
-// recall returns nil unless the object is still as the manifest's task saw it.
-func (m *memory) recall(manifest *payload.Manifest) *sighting {
-	if known := m.byManifest[manifest.Object]; known != nil && known.valid {
+// slot is the one place for all sightings of a task's object. The task keeps it, since every pass asks.
+func (m *memory) slot(t *task) *sighting {
+	if t.sighting == nil {
+		if m.byManifest[t.Object] == nil {
+			m.byManifest[t.Object] = &sighting{}
+		}
+		t.sighting = m.byManifest[t.Object]
+	}
+	return t.sighting
+}
+
+// recall returns nil unless the object is still as the task saw it.
+func (m *memory) recall(t *task) *sighting {
+	if known := m.slot(t); known.valid {
 		return known
 	}
 	return nil
 }
 
 // driftOf returns the write that changed an object since its task saw it, or zero.
-func (m *memory) driftOf(manifest *payload.Manifest) sim.EventID {
-	if known := m.byManifest[manifest.Object]; known != nil {
-		return known.drift
-	}
-	return 0
-}
+func (m *memory) driftOf(t *task) sim.EventID { return m.slot(t).drift }
 
-func (m *memory) remember(manifest *payload.Manifest, live runtime.Object) *sighting {
-	key := liveKey(manifest, live)
+func (m *memory) remember(t *task, live runtime.Object) *sighting {
+	key, known := liveKey(t.Manifest, live), m.slot(t)
 	m.forget(key)
-	known := &sighting{valid: true, live: live}
-	m.byManifest[manifest.Object], m.byKey[key] = known, known
+	*known, m.byKey[key] = sighting{valid: true, live: live}, known
 	return known
 }
 
@@ -82,7 +87,9 @@ func (m *memory) forget(key sim.Key) {
 }
 
 func (m *memory) forgetAll() {
-	clear(m.byManifest)
+	for _, known := range m.byManifest { // any order
+		*known = sighting{}
+	}
 	clear(m.byKey)
 	m.drifted = true
 }

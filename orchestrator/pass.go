@@ -111,7 +111,7 @@ func (p *pass) dispatch() {
 // runNode does a node's tasks in turn. If none stops it, the nodes after it may start.
 func (p *pass) runNode(n int) {
 	for _, i := range p.nodes[n].tasks {
-		if t := &p.work.tasks[i]; t.preCreated && !p.cancelled && p.worker.memory.recall(t.Manifest) == nil {
+		if t := &p.work.tasks[i]; t.preCreated && !p.cancelled && p.worker.memory.recall(t) == nil {
 			p.kernel.Because(p.startEvent)
 			// The task itself reports an operator that is missing.
 			created, _ := preCreate(p.cluster, t.Manifest, p.work.ownerReference(), p.kernel.Explain)

@@ -28,7 +28,7 @@ func (p *pass) takesTime(i int) bool {
 	if t.deletes {
 		return p.work.mode == updating && !t.deleted
 	}
-	known := p.worker.memory.recall(t.Manifest)
+	known := p.worker.memory.recall(t)
 	return known == nil || t.wanted != nil && p.seams.AsksOperator(p.work.mode == reconciling && !known.merged)
 }
 
@@ -38,19 +38,15 @@ func (p *pass) runTask(i int) bool {
 	if t.skipped {
 		return true
 	}
-	delays := backoff
-	if p.work.mode == initializing {
+	var result outcome
+	switch delays := backoff; {
+	case t.wanted != nil && p.work.mode == updating:
+		result = p.awaitOperator(i)
+	case p.work.mode == initializing:
 		delays = installBackoff
-	}
-	result := held
-	look := func() bool {
+		fallthrough
+	default:
 		result = p.attempt(i, &delays)
-		return result == held
-	}
-	if t.wanted != nil && p.work.mode == updating {
-		p.seams.AwaitOperator(look, p.sleep)
-	} else {
-		look()
 	}
 	if result == held {
 		p.problems++
@@ -58,6 +54,15 @@ func (p *pass) runTask(i int) bool {
 		return p.work.release.Plain
 	}
 	return result == passed
+}
+
+func (p *pass) awaitOperator(i int) outcome {
+	delays, result := backoff, held
+	p.seams.AwaitOperator(func() bool {
+		result = p.attempt(i, &delays)
+		return result == held
+	}, p.sleep)
+	return result
 }
 
 // outcome is how an attempt at a task ended.
@@ -126,7 +131,7 @@ func (p *pass) causeOf(t *task, takesTime bool) sim.EventID {
 	t.visited = true
 	switch {
 	case p.work.mode == reconciling && takesTime:
-		if drift := p.worker.memory.driftOf(t.Manifest); drift != 0 {
+		if drift := p.worker.memory.driftOf(t); drift != 0 {
 			return drift
 		}
 	case p.work.mode != updating || t.Level == "":

@@ -51,6 +51,8 @@ type task struct {
 	invalid             error
 	// deleted is true once its object has been deleted, which happens only once.
 	deleted bool
+	// sighting is its slot in the worker's memory, once it has asked for it.
+	sighting *sighting
 	// visited is true once a pass has come to it.
 	visited bool
 	// wanted is the status that the manifest of an operator expects.

@@ -1,7 +1,10 @@
 package kube
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -24,7 +27,17 @@ func KeyOf(object Object) sim.Key {
 
 // KindOf returns the group and kind of an object that has them set.
 func KindOf(object Object) schema.GroupKind {
-	return object.GetObjectKind().GroupVersionKind().GroupKind()
+	var apiVersion, kind string
+	switch meta := object.GetObjectKind().(type) {
+	case *metav1.TypeMeta:
+		apiVersion, kind = meta.APIVersion, meta.Kind
+	case *unstructured.Unstructured:
+		apiVersion, _ = meta.Object["apiVersion"].(string)
+		kind, _ = meta.Object["kind"].(string)
+	default:
+		return meta.GroupVersionKind().GroupKind()
+	}
+	return schema.GroupKind{Group: apiVersion[:max(strings.IndexByte(apiVersion, '/'), 0)], Kind: kind}
 }
 
 // Change is one object's step from one stored state to the next. Old is nil

@@ -27,6 +27,9 @@ import (
 // Schema is the compiled schema of one version of a CRD. Nil admits anything.
 type Schema struct {
 	structure *structural.Structural
+	outline   *outline
+	// embeds is set if it has an embedded resource anywhere.
+	embeds bool
 	// status is nil if the schema does not describe one.
 	whole, status validation.SchemaValidator
 	rules         func() *cel.Validator
@@ -112,6 +115,11 @@ func compile(text []byte) (*Schema, error) {
 			return nil, err
 		}
 	}
+	s.outline = rootOutline(s.structure)
+	(&structural.Visitor{Structural: func(part *structural.Structural) bool {
+		s.embeds = s.embeds || part.XEmbeddedResource
+		return false
+	}}).Visit(s.structure)
 	s.rules = sync.OnceValue(func() *cel.Validator { return cel.NewValidator(s.structure, true, celconfig.PerCallLimit) })
 	return s, nil
 }

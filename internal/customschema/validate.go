@@ -20,16 +20,19 @@ func (s *Schema) Validate(content, old map[string]any) field.ErrorList {
 	if s == nil {
 		return nil
 	}
-	problems := objectmeta.Validate(context.Background(), nil, content, s.structure, false)
+	var problems field.ErrorList
+	if s.embeds {
+		problems = objectmeta.Validate(context.Background(), nil, content, s.structure, false)
+	}
 	if old == nil {
-		if !valid(s.whole, content) {
+		if !s.outline.valid(s.whole, content) {
 			problems = append(problems, validation.ValidateCustomResource(nil, content, s.whole)...)
 		}
-		problems = append(problems, listtype.ValidateListSetsAndMaps(nil, s.structure, content)...)
+		problems = append(problems, s.duplicates(content)...)
 		return s.withRules(problems, content, nil)
 	}
 	step := s.correlate(content, old)
-	if !valid(s.whole, content) {
+	if !s.outline.valid(s.whole, content) {
 		problems = append(problems, validation.ValidateCustomResourceUpdate(nil, content, old, s.whole, validation.WithRatcheting(step))...)
 	}
 	return s.withRules(append(problems, s.newDuplicates(content, old)...), content, old, cel.WithRatcheting(step))
@@ -41,7 +44,7 @@ func (s *Schema) ValidateStatus(content, old map[string]any) field.ErrorList {
 		return nil
 	}
 	step, problems := s.correlate(content, old), s.newDuplicates(content, old)
-	if status, set := content["status"]; set && s.status != nil && !valid(s.status, status) {
+	if status, set := content["status"]; set && s.status != nil && !s.outline.child("status").valid(s.status, status) {
 		problems = append(problems, validation.ValidateCustomResourceUpdate(
 			field.NewPath("status"), status, old["status"], s.status, validation.WithRatcheting(step.Key("status")))...)
 	}
@@ -52,10 +55,17 @@ func (s *Schema) correlate(content, old map[string]any) *common.CorrelatedObject
 	return common.NewCorrelatedObject(content, old, &model.Structural{Structural: s.structure})
 }
 
+func (s *Schema) duplicates(content map[string]any) field.ErrorList {
+	if !s.outline.mayRepeat(content) {
+		return nil
+	}
+	return listtype.ValidateListSetsAndMaps(nil, s.structure, content)
+}
+
 // newDuplicates checks sets and keyed lists, unless the old object already had a duplicate.
 func (s *Schema) newDuplicates(content, old map[string]any) field.ErrorList {
-	problems := listtype.ValidateListSetsAndMaps(nil, s.structure, content)
-	if len(problems) == 0 || len(listtype.ValidateListSetsAndMaps(nil, s.structure, old)) > 0 {
+	problems := s.duplicates(content)
+	if len(problems) == 0 || len(s.duplicates(old)) > 0 {
 		return nil
 	}
 	return problems

@@ -64,6 +64,15 @@ func (p sharedPods) Get(_ context.Context, name string, _ metav1.GetOptions) (*c
 	return typed[*corev1.Pod](p.gateway.do(podsResource, Call{Verb: Get, Namespace: p.namespace, Name: name}))
 }
 
+func (p sharedPods) List(_ context.Context, options metav1.ListOptions) (*corev1.PodList, error) {
+	_, found, err := p.gateway.list(podsResource, p.namespace, options)
+	list := &corev1.PodList{Items: make([]corev1.Pod, len(found))}
+	for i, pod := range found {
+		list.Items[i] = *pod.(*corev1.Pod)
+	}
+	return list, err
+}
+
 func (p sharedPods) EvictV1(_ context.Context, eviction *policyv1.Eviction) error {
 	_, err := p.gateway.do(podsResource, Call{Verb: kube.Create, Namespace: p.namespace, Name: eviction.Name, Subresource: "eviction", Body: eviction})
 	return err

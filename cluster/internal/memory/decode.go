@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"maps"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -57,23 +59,34 @@ func decodeBySchema(kind *kinds.Kind, body map[string]any) (kube.Object, error) 
 	if err := convert.Into(objects.Map(body, "metadata"), &metadata); err != nil {
 		return nil, err
 	}
-	var err error
-	content := objects.CopyJSON(body).(map[string]any)
-	switch {
-	case kind.Custom():
-		if _, err = customschema.Of(kind.Schema).Conform(content); err != nil {
-			return nil, err
-		}
-	case kind.GroupKind() == kube.CRDs:
-		if content, err = decodeDefinition(content); err != nil {
-			return nil, err
-		}
-	default:
-		fill(objects.Map(content, "spec", "service"), "port", int64(443))
+	content, err := decodeContent(kind, body)
+	if err != nil {
+		return nil, err
 	}
 	content["metadata"], err = convert.Content(&metadata)
 	content["apiVersion"] = kind.Group + "/" + kind.Stored
 	return &unstructured.Unstructured{Object: content}, err
+}
+
+// decodeContent returns a map whose top-level fields may be replaced.
+func decodeContent(kind *kinds.Kind, body map[string]any) (map[string]any, error) {
+	plain := objects.PlainJSON(body)
+	switch {
+	case kind.GroupKind() == kube.CRDs && plain:
+		return decodeSharedDefinition(body)
+	case kind.Custom() && plain && customschema.Of(kind.Schema).Conforms(body):
+		return maps.Clone(body), nil
+	}
+	content := objects.CopyJSON(body).(map[string]any)
+	switch {
+	case kind.Custom():
+		_, err := customschema.Of(kind.Schema).Conform(content)
+		return content, err
+	case kind.GroupKind() == kube.CRDs:
+		return decodeDefinition(content)
+	}
+	fill(objects.Map(content, "spec", "service"), "port", int64(443))
+	return content, nil
 }
 
 // fill gives a map a value where it has none.

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,9 +16,29 @@ import (
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/internal/memo"
 )
 
 const cleanupFinalizer = "customresourcecleanup.apiextensions.k8s.io"
+
+type decodedDefinition struct {
+	// body keeps the schemas alive, whose addresses are part of the key.
+	body, content map[string]any
+	err           error
+}
+
+// definitions spares each seed the decoding of the CRDs that all share.
+var definitions memo.Table[uint64, decodedDefinition]
+
+func decodeSharedDefinition(body map[string]any) (map[string]any, error) {
+	body = maps.Clone(body)
+	delete(body, "metadata")
+	decoded := definitions.Get(objects.Hash(body), func() decodedDefinition {
+		content, err := decodeDefinition(objects.CopyJSON(body).(map[string]any))
+		return decodedDefinition{body, content, err}
+	})
+	return maps.Clone(decoded.content), decoded.err
+}
 
 // decodeDefinition takes all of a CRD but its schemas through its Go type.
 func decodeDefinition(content map[string]any) (map[string]any, error) {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/internal/memo"
 )
 
@@ -39,7 +40,7 @@ func (c *checker) definitionDetails(spec, old map[string]any) {
 			oneOf(c, at.Child("type"), objects.String(column, "type"), "boolean", "date", "integer", "number", "string")
 		}
 		schema := objects.Map(version, "schema", objects.SchemaKey)
-		if schema == nil || i < len(before) && objects.EqualJSON(version["schema"], before[i]["schema"]) {
+		if schema == nil || i < len(before) && fieldpath.Equal(version["schema"], before[i]["schema"]) {
 			continue
 		}
 		at = at.Child("schema", objects.SchemaKey)

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"maps"
 	"reflect"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 var (
@@ -31,7 +31,7 @@ func SameLabels(a, b map[string]string) bool {
 // managed fields, which no back end sees to.
 func SameMetadata(a, b kube.Object) bool {
 	if content := Content(a); content != nil {
-		return EqualJSON(unmanaged(Map(content, "metadata")), unmanaged(Map(Content(b), "metadata")))
+		return fieldpath.Equal(unmanaged(Map(content, "metadata")), unmanaged(Map(Content(b), "metadata")))
 	}
 	x, y := reflect.ValueOf(a).Elem().Field(1), reflect.ValueOf(b).Elem().Field(1)
 	for i := range x.NumField() - 1 { // ManagedFields is the last
@@ -53,7 +53,7 @@ func unmanaged(metadata map[string]any) map[string]any {
 // SameStatus compares the status of two objects of a kind that has one.
 func SameStatus(a, b kube.Object) bool {
 	if content := Content(a); content != nil {
-		return EqualJSON(content["status"], Content(b)["status"])
+		return fieldpath.Equal(content["status"], Content(b)["status"])
 	}
 	x, y := reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem()
 	return equalValues(x.Field(x.NumField()-1), y.Field(x.NumField()-1))
@@ -63,7 +63,7 @@ func SameStatus(a, b kube.Object) bool {
 func SameBody(a, b kube.Object) bool {
 	if x, y := Content(a), Content(b); x != nil {
 		for key, value := range x { // any order
-			if key != "metadata" && key != "apiVersion" && !EqualJSON(value, y[key]) {
+			if key != "metadata" && key != "apiVersion" && !fieldpath.Equal(value, y[key]) {
 				return false
 			}
 		}
@@ -76,21 +76,6 @@ func SameBody(a, b kube.Object) bool {
 		}
 	}
 	return true
-}
-
-// EqualJSON compares unstructured content, and skips the maps that both share.
-func EqualJSON(a, b any) bool {
-	switch a := a.(type) {
-	case map[string]any:
-		b, ok := b.(map[string]any)
-		return ok && (reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer() || maps.EqualFunc(a, b, EqualJSON))
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, EqualJSON)
-	case string, bool, int64, float64, nil:
-		return a == b
-	}
-	return reflect.DeepEqual(a, b)
 }
 
 func equalValues(a, b reflect.Value) bool {

@@ -47,11 +47,21 @@ func resourcesOf(list corev1.ResourceList) resources {
 
 func requestsOf(object *corev1.Pod) resources {
 	// The library makes a dozen maps, even where there is nothing to add up.
-	if spec := &object.Spec; len(spec.Containers) == 1 && len(spec.InitContainers) == 0 && spec.Overhead == nil && spec.Resources == nil {
-		if r := resourcesOf(spec.Containers[0].Resources.Requests); r.cpu > 0 && r.memory > 0 {
-			r.pods, r.scoredCPU, r.scoredMemory = 1, r.cpu, r.memory
-			return r
+	if spec := &object.Spec; len(spec.InitContainers) == 0 && spec.Overhead == nil && spec.Resources == nil {
+		total := resources{pods: 1}
+		for i := range spec.Containers {
+			requests := spec.Containers[i].Resources.Requests
+			r := resourcesOf(requests)
+			r.pods, r.scoredCPU, r.scoredMemory = 0, r.cpu, r.memory
+			if _, set := requests[corev1.ResourceCPU]; !set {
+				r.scoredCPU = smallContainer.Cpu().MilliValue()
+			}
+			if _, set := requests[corev1.ResourceMemory]; !set {
+				r.scoredMemory = smallContainer.Memory().Value()
+			}
+			total.add(&r, 1)
 		}
+		return total
 	}
 	r := resourcesOf(resourcehelpers.PodRequests(object, resourcehelpers.PodResourcesOptions{}))
 	scored := resourcesOf(resourcehelpers.PodRequests(object, resourcehelpers.PodResourcesOptions{NonMissingContainerRequests: smallContainer}))

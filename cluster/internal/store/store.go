@@ -13,8 +13,9 @@ import (
 
 // Store is the true state of the cluster.
 type Store struct {
-	kernel   *sim.Kernel
-	byKind   map[schema.GroupKind]*shelf
+	kernel *sim.Kernel
+	// byKind goes by the name alone, which is quicker to look up and seldom shared.
+	byKind   map[string][]*shelf
 	shelves  []*shelf
 	watchAll []watch
 	lagging  []*View
@@ -36,7 +37,7 @@ type watch struct {
 
 // New returns an empty store.
 func New(kernel *sim.Kernel) *Store {
-	return &Store{kernel: kernel, byKind: map[schema.GroupKind]*shelf{}}
+	return &Store{kernel: kernel, byKind: map[string][]*shelf{}}
 }
 
 // Apply stores the changes of one request, and then tells the watchers.
@@ -70,12 +71,15 @@ func (s *Store) notify(change kube.Change, due func(*View) bool) {
 }
 
 func (s *Store) shelf(kind schema.GroupKind) *shelf {
-	found := s.byKind[kind]
-	if found == nil {
-		found = &shelf{kind: kind, table: newTable()}
-		s.byKind[kind] = found
+	namesakes := s.byKind[kind.Kind]
+	for _, found := range namesakes {
+		if found.kind.Group == kind.Group {
+			return found
+		}
 	}
-	return found
+	made := &shelf{kind: kind, table: newTable()}
+	s.byKind[kind.Kind] = append(namesakes, made)
+	return made
 }
 
 // Watch implements [kube.View]. The watch ends when the view's actor is killed.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/internal/manifest"
 )
 
@@ -75,7 +76,7 @@ func betaDefinition(spec fields) {
 	for _, names := range [][2]string{{"schema", "validation"}, {"subresources", "subresources"}, {"additionalPrinterColumns", "additionalPrinterColumns"}} {
 		alike := true
 		for _, version := range versions {
-			alike = alike && objects.EqualJSON(version[names[0]], versions[0][names[0]])
+			alike = alike && fieldpath.Equal(version[names[0]], versions[0][names[0]])
 		}
 		for _, version := range versions {
 			if alike {

@@ -37,7 +37,7 @@ func Define(cluster Cluster, d OpenDefinition) error {
 	for i, version := range d.Versions {
 		versions = append(versions, fields{
 			"name": version, "served": true, "storage": i == 0, "subresources": fields{"status": fields{}},
-			"schema": fields{"openAPIV3Schema": fields{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+			"schema": fields{"openAPIV3Schema": openSchema},
 		})
 	}
 	definition := &unstructured.Unstructured{Object: fields{
@@ -50,3 +50,6 @@ func Define(cluster Cluster, d OpenDefinition) error {
 	_, err := Send(cluster, kube.Create, definition, "assumed to exist")
 	return err
 }
+
+// openSchema admits anything. Definitions that share it are decoded once.
+var openSchema = fields{"type": "object", "x-kubernetes-preserve-unknown-fields": true}

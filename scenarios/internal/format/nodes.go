@@ -45,7 +45,9 @@ type NodePool struct {
 }
 
 func (v *validator) nodes(field string, cluster Cluster) {
-	v.require(cluster.Nodes == "" || slices.Contains(NodeUpdates(), cluster.Nodes), field+".nodes", fmt.Sprintf("must be one of %v", NodeUpdates()))
+	if cluster.Nodes != "" {
+		v.require(slices.Contains(NodeUpdates(), cluster.Nodes), field+".nodes", fmt.Sprintf("must be one of %v", NodeUpdates()))
+	}
 	v.pace(field, cluster.MaxSurge, cluster.MaxUnavailable)
 	v.kubernetes(field+".kubernetes", cluster.Kubernetes)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/memory"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 // referee is the envtest back end, but also asks the memory back end about each
@@ -85,7 +86,7 @@ func verdictOf(changes []kube.Change, err error) (v verdict) {
 
 func (v verdict) equals(other verdict) bool {
 	return v.code == other.code && v.reason == other.reason &&
-		slices.EqualFunc(v.stored, other.stored, func(a, b map[string]any) bool { return objects.EqualJSON(a, b) })
+		slices.EqualFunc(v.stored, other.stored, func(a, b map[string]any) bool { return fieldpath.Equal(a, b) })
 }
 
 func contentOf(object kube.Object) map[string]any {

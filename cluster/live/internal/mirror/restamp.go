@@ -16,6 +16,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 var tokenVolume = regexp.MustCompile(backend.TokenVolumePrefix + `[a-z0-9]{5}`)
@@ -148,7 +149,7 @@ func (m *mirror) completeDefinition(r *backend.Request, crd kube.Object) {
 	}
 	if r.Before != nil {
 		generation := r.Before.GetGeneration()
-		if !objects.EqualJSON(content["spec"], objects.Content(r.Before)["spec"]) {
+		if !fieldpath.Equal(content["spec"], objects.Content(r.Before)["spec"]) {
 			generation++
 		}
 		crd.SetGeneration(generation)
