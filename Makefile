@@ -86,3 +86,10 @@ PAIRS ?= 500
 # Compares our Helm and kubectl with the real programs.
 tools: $(HELM_HOME)
 	UPSIM_ENVTEST=1 PATH=$(CURDIR)/$(HELM_HOME)/bin:$$PATH go test -C cluster/live/internal/tools -v -timeout 3h -pairs $(PAIRS) -first $(FIRST)
+
+.PHONY: guests
+
+# Fuzzes the example operator and three bugs put into it, and checks that its seeds repeat. PARTS narrows it.
+guests:
+	go build -o .tools/upsim ./cmd/upsim
+	$(OPERATOR)/check.sh $(CURDIR)/.tools/upsim $(CURDIR)/.tools/guests $(PARTS)

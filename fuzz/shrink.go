@@ -94,6 +94,10 @@ type shrinker struct {
 }
 
 func (s *shrinker) failsAlike(candidate *scenarios.Scenario) bool {
+	// With a guest it would run, but could not be saved.
+	if len(candidate.Steps) == 0 {
+		return false
+	}
 	result, err := scenarios.Run(candidate, s.options)
 	if err != nil {
 		return false

@@ -20,6 +20,9 @@ var edits = []edit{
 	{"runtime/time.go", "\t\treturn sec, nsec, 0\n\t}\n", "if true { return exactNow() };"},
 	// A goroutine runs until it blocks, however long that or a system call takes.
 	{"runtime/proc.go", "\nfunc retake(now int64) uint32 {", "if true { return 0 }"},
+	// But one that polls a channel lets time pass, or it would wait for ever for one that sleeps.
+	{"runtime/select.go", "nsends, nrecvs int, block bool) (int, bool) {", "exactPoll();"},
+	{"runtime/chan.go", "\nfunc selectnbrecv(elem unsafe.Pointer, c *hchan) (selected, received bool) {", "exactPoll();"},
 	// Goroutines outside the bubble do not change the order of those in it.
 	{"runtime/proc.go", "\nfunc runqput(pp *p, gp *g, next bool) {", "next = next && gp.bubble != nil"},
 	{"runtime/proc.go", "if pp.schedtick%61 == 0", " && false"},

@@ -55,3 +55,13 @@ cluster:
     spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}
 steps:
 - updateNodes: true
+variants:
+- name: plain
+- name: faults
+  description: The operator's cache lags, its writes fail or lose their replies, and it restarts.
+  steps:
+  - updateNodes: true
+  - fault: {type: stale-cache, actor: operator, delay: 5s, for: 10m}
+  - fault: {type: api-error, actor: operator, percent: 10, for: 10m}
+  - fault: {type: lost-reply, actor: operator, percent: 10, for: 10m}
+  - {afterRequest: {actor: operator, kind: Node, count: 3}, atLatest: 10m, fault: {type: restart, actor: operator, for: 30s}}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -140,7 +141,12 @@ func (c *Child) hung() wire.Report {
 	}
 	dumpStacks(c.command.Process)
 	c.await()
-	for _, stack := range busyStack.FindAll(c.newOutput(), -1) {
+	stacks := busyStack.FindAllSubmatch(c.newOutput(), -1)
+	// One that is only runnable is starved by the one that runs.
+	starved := func(match [][]byte) int { return bytes.Count(match[1], []byte("runnable")) }
+	slices.SortStableFunc(stacks, func(a, b [][]byte) int { return starved(a) - starved(b) })
+	for _, match := range stacks {
+		stack := match[0]
 		if !bytes.Contains(stack, []byte("os/signal.")) {
 			return wire.Report{Unfit: why + ".\n" + string(stack)}
 		}

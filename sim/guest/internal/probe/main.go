@@ -198,6 +198,15 @@ func hazards(ctx context.Context) error {
 			time.Sleep(time.Minute)
 		}()
 	}
+	slept := make(chan struct{})
+	time.AfterFunc(time.Second, func() { close(slept) })
+	for waiting := true; waiting; {
+		select {
+		case <-slept:
+			waiting = false
+		default: //nolint:staticcheck // The busy loop is the hazard.
+		}
+	}
 	fmt.Println(exec.Command("true").Run())
 	return clock(ctx)
 }
