@@ -8,6 +8,7 @@ import (
 
 	"github.com/upsim/upsim/fuzz/internal/reduce"
 	"github.com/upsim/upsim/scenarios"
+	"github.com/upsim/upsim/scenarios/invariant"
 )
 
 // ErrNoFailure is the error of shrinking a scenario whose run has no [Failures].
@@ -45,7 +46,7 @@ func Shrink(scenario *scenarios.Scenario, options scenarios.Options) (*scenarios
 	start.Expect.Violations, start.Expect.Warnings = nil, nil
 	options.Variant, options.Seed, options.Defects, options.Allow = "", 0, nil, nil
 
-	s := &shrinker{options: options, failure: failures[0], reason: result.Reason, latest: failures[0]}
+	s := &shrinker{options: options, failure: failures[0], reason: result.Reason, violations: result.Violations, latest: failures[0]}
 	if len(start.Defects) > 0 {
 		s.cured = s.verdictWithoutDefects(start)
 	}
@@ -87,6 +88,8 @@ type shrinker struct {
 	options scenarios.Options
 	failure Failure
 	reason  string
+	// violations are all those of the first run.
+	violations []invariant.Finding
 	// cured is the verdict without the defects, if there are any.
 	cured scenarios.Verdict
 	// latest is how the smallest scenario so far fails.
@@ -110,13 +113,20 @@ func (s *shrinker) failsAlike(candidate *scenarios.Scenario) bool {
 	} else {
 		// With no defect to blame, a smaller scenario could fail for a reason of its own, such
 		// as a hold that is no longer lifted. So all that it says must stay, apart from numbers.
-		alike = at == 0 && failures[0].Subject == s.failure.Subject &&
+		alike = at == 0 && !s.addsInvariant(result) && failures[0].Subject == s.failure.Subject &&
 			sameButNumbers(failures[0].Message, s.failure.Message) && sameButNumbers(result.Reason, s.reason)
 	}
 	if alike {
 		s.latest = failures[at]
 	}
 	return alike
+}
+
+// addsInvariant reports whether a run breaks one that the first did not, as it does if a guest has lost a permission.
+func (s *shrinker) addsInvariant(result *scenarios.Result) bool {
+	return slices.ContainsFunc(result.Violations, func(f invariant.Finding) bool {
+		return !slices.ContainsFunc(s.violations, func(first invariant.Finding) bool { return first.Invariant == f.Invariant })
+	})
 }
 
 // numbers are the words with a digit in them, generated names among them, and lists of such.

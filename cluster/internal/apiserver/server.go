@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -102,20 +101,12 @@ func (s *Server) Close() error {
 	return s.decider.Close()
 }
 
-// spareRequests saves each write its largest allocation. Nothing keeps a request after its write.
-var spareRequests = sync.Pool{New: func() any { return new(backend.Request) }}
-
 func (s *Server) write(from Session, submitted kube.Request) (kube.Object, error) {
 	actor := from.Actor
 	if submitted.Verb != kube.Restore { // a large dump is not a spin
 		s.kernel.Step()
 	}
-	request := spareRequests.Get().(*backend.Request)
-	defer func() {
-		*request = backend.Request{}
-		spareRequests.Put(request)
-	}()
-	*request = backend.Request{Request: submitted, User: from.User, Manager: cmp.Or(submitted.FieldManager, from.Agent, actor.Name())}
+	request := &backend.Request{Request: submitted, User: from.User, Manager: cmp.Or(submitted.FieldManager, from.Agent, actor.Name())}
 	request.DryRun = request.DryRun || len(request.DeleteOptions.DryRun) > 0
 	err := s.resolve(request)
 	fault := s.strike(actor, request.Kind.Kind, request.Verb)
