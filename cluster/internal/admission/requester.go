@@ -52,16 +52,51 @@ func Permitted(view kube.View, who backend.User, request authorizer.Attributes) 
 	if name := request.GetName(); name != "" {
 		wanted.ResourceNames = []string{name}
 	}
-	grants := func(namespace string, subjects []rbacv1.Subject, role rbacv1.RoleRef) bool {
-		if !slices.ContainsFunc(subjects, func(subject rbacv1.Subject) bool { return is(who, subject, namespace) }) {
-			return false
+	covered, _ := validation.Covers(held(view, who, request.GetNamespace()), []rbacv1.PolicyRule{wanted})
+	return covered
+}
+
+// held returns the rules that a user has in a namespace, or with none in the whole cluster.
+func held(view kube.View, who backend.User, namespace string) (rules []rbacv1.PolicyRule) {
+	add := func(namespace string, subjects []rbacv1.Subject, role rbacv1.RoleRef) {
+		if slices.ContainsFunc(subjects, func(subject rbacv1.Subject) bool { return is(who, subject, namespace) }) {
+			rules = append(rules, rulesOf(view, namespace, role)...)
 		}
-		covered, _ := validation.Covers(rulesOf(view, namespace, role), []rbacv1.PolicyRule{wanted})
-		return covered
 	}
-	return slices.ContainsFunc(kube.ClusterRoleBindings.List(view, ""), func(b *rbacv1.ClusterRoleBinding) bool { return grants("", b.Subjects, b.RoleRef) }) ||
-		request.GetNamespace() != "" &&
-			slices.ContainsFunc(kube.RoleBindings.List(view, request.GetNamespace()), func(b *rbacv1.RoleBinding) bool { return grants(b.Namespace, b.Subjects, b.RoleRef) })
+	for _, binding := range kube.ClusterRoleBindings.List(view, "") {
+		add("", binding.Subjects, binding.RoleRef)
+	}
+	if namespace != "" {
+		for _, binding := range kube.RoleBindings.List(view, namespace) {
+			add(namespace, binding.Subjects, binding.RoleRef)
+		}
+	}
+	return rules
+}
+
+// Escalates reports whether a role or a binding grants what its sender neither has nor may hand out.
+func Escalates(view kube.View, who backend.User, object kube.Object) bool {
+	var granted []rbacv1.PolicyRule
+	exemption := authorizer.AttributesRecord{Verb: "escalate", APIGroup: rbacv1.GroupName, Namespace: object.GetNamespace(), Name: object.GetName()}
+	bind := func(role rbacv1.RoleRef) {
+		exemption.Verb, exemption.Resource, exemption.Name = "bind", strings.ToLower(role.Kind)+"s", role.Name
+		// What the server's own roles grant is known here only roughly.
+		if role.Name == "cluster-admin" || role.Kind == kube.Roles.Kind || kube.ClusterRoles.Get(view, "", role.Name) != nil {
+			granted = rulesOf(view, object.GetNamespace(), role)
+		}
+	}
+	switch object := object.(type) {
+	case *rbacv1.Role:
+		granted, exemption.Resource = object.Rules, "roles"
+	case *rbacv1.ClusterRole:
+		granted, exemption.Resource = object.Rules, "clusterroles"
+	case *rbacv1.RoleBinding:
+		bind(object.RoleRef)
+	case *rbacv1.ClusterRoleBinding:
+		bind(object.RoleRef)
+	}
+	covered, _ := validation.Covers(held(view, who, object.GetNamespace()), granted)
+	return !covered && !Permitted(view, who, exemption)
 }
 
 func is(who backend.User, subject rbacv1.Subject, namespace string) bool {
@@ -88,7 +123,7 @@ func rulesOf(view kube.View, namespace string, role rbacv1.RoleRef) []rbacv1.Pol
 	all := []string{"*"}
 	switch role.Name {
 	case "cluster-admin", "admin", "edit":
-		return []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}}
+		return []rbacv1.PolicyRule{{Verbs: all, APIGroups: all, Resources: all}, {Verbs: all, NonResourceURLs: all}}
 	case "view":
 		return []rbacv1.PolicyRule{{Verbs: []string{"get", "list", "watch"}, APIGroups: all, Resources: all}}
 	}

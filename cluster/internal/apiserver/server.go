@@ -157,6 +157,9 @@ func (s *Server) decide(request *backend.Request) ([]kube.Change, error) {
 
 // admit takes any request but an apply through admission and the back end.
 func (s *Server) admit(request *backend.Request) ([]kube.Change, error) {
+	if err := s.checkEscalation(request); err != nil {
+		return nil, err
+	}
 	if err := s.callWebhooks(request); err != nil {
 		return nil, err
 	}
@@ -220,6 +223,9 @@ func rehearsed(request *backend.Request, changes []kube.Change, err error) (kube
 
 // reply is the request's object as it is now, or as it last was.
 func reply(request *backend.Request, changes []kube.Change) kube.Object {
+	if request.Finalized != nil {
+		return request.Finalized
+	}
 	for _, change := range changes {
 		if change.Kind == request.Kind {
 			return change.Latest()

@@ -66,6 +66,8 @@ type Request struct {
 	// User is who asks. Manager is the field manager that the request names, or else its sender's.
 	User    User
 	Manager string
+	// Finalized is set by a back end whose update has ended in a deletion: it is the object as updated.
+	Finalized kube.Object
 }
 
 // User is whom RBAC and admission take a client for. The zero value may do anything.

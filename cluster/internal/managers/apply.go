@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,6 +72,7 @@ func (t *Tracker) apply(r *backend.Request, decide Decide) ([]kube.Change, entri
 		write.Verb = kube.Update
 	}
 	changes, err := decide(&write)
+	r.Finalized = write.Finalized
 	return changes, owners, err
 }
 
@@ -126,7 +130,7 @@ func identify(r *backend.Request) error {
 }
 
 // update returns an object's managed fields after a write that is no apply. As
-// on the server, they stay as they were if they cannot be worked out.
+// on the server, a custom resource loses them if what was sent does not fit its schema.
 func (t *Tracker) update(r *backend.Request, before kube.Object, known entries) entries {
 	manager, err := t.schemas.manager(r.Served, subresourceOf(r))
 	if err != nil {
@@ -150,7 +154,9 @@ func (t *Tracker) update(r *backend.Request, before kube.Object, known entries) 
 		delete(next.Object, "spec")
 	}
 	result, err := manager.Update(live, next, r.Manager)
-	if err != nil {
+	if err != nil && r.Served.Custom() {
+		return nil
+	} else if err != nil {
 		return known
 	}
 	return restamp(result.(kube.Object).GetManagedFields(), slices.Concat(known, sent), r.Now)
@@ -168,8 +174,27 @@ func submitted(r *backend.Request) (body kube.Object, sent entries, err error) {
 		}
 	}
 	sent = body.GetManagedFields()
-	body, err = memory.Decode(r.Served, body)
+	if body, err = memory.Decode(r.Served, body); err == nil {
+		addConverted(body)
+	}
 	return body, sent, err
+}
+
+// addConverted sets what the server's conversion adds to a body, which the sender then owns.
+func addConverted(body kube.Object) {
+	switch body := body.(type) {
+	case *appsv1.DaemonSet:
+		if !metav1.HasAnnotation(body.ObjectMeta, appsv1.DeprecatedTemplateGeneration) {
+			body.Annotations = maps.Clone(body.Annotations)
+			metav1.SetMetaDataAnnotation(&body.ObjectMeta, appsv1.DeprecatedTemplateGeneration, "0")
+		}
+	case *corev1.Pod:
+		if status := &body.Status; status.PodIP != "" && (len(status.PodIPs) == 0 || status.PodIPs[0].IP != status.PodIP) {
+			status.PodIPs = []corev1.PodIP{{IP: status.PodIP}}
+		} else if len(status.PodIPs) > 0 {
+			status.PodIP = status.PodIPs[0].IP
+		}
+	}
 }
 
 // managed returns a shallow, unstructured copy of an object that has those

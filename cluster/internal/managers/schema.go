@@ -66,7 +66,7 @@ func resetFields(kind *kinds.Kind, subresource string) *fieldpath.Set {
 		return fieldpath.NewSet()
 	case subresource != status:
 		return fieldpath.NewSet(path("status"))
-	case kind.Custom(), kind.GroupKind() == kube.CRDs:
+	case kind.GroupKind() == kube.CRDs:
 		return fieldpath.NewSet(path("spec"), path("metadata"))
 	case kind.GroupKind() == kube.Deployments.GroupKind:
 		return fieldpath.NewSet(path("spec"), path("metadata", "labels"))

@@ -56,6 +56,12 @@ func (t *Tracker) Around(r *backend.Request, decide Decide) (changes []kube.Chan
 	if err != nil {
 		return nil, err
 	}
+	if r.Finalized != nil && len(r.Before.GetManagedFields()) > 0 {
+		if !r.IsApply() {
+			owners = t.update(r, r.Before, t.current(r.Before))
+		}
+		r.Finalized.SetManagedFields(owners)
+	}
 	own := -1
 	for i, change := range changes {
 		switch {
@@ -138,7 +144,7 @@ func (t *Tracker) current(object kube.Object) entries {
 
 func (t *Tracker) track(r *backend.Request, object kube.Object, owners entries) {
 	object.SetManagedFields(owners)
-	if uid := object.GetUID(); !r.DryRun && len(owners) > 0 {
+	if uid := object.GetUID(); !r.DryRun && (len(owners) > 0 || r.Before == nil) {
 		t.tracked[uid] = true
 		delete(t.notes, uid)
 	}

@@ -54,6 +54,7 @@ func (d *decider) update(r *backend.Request, body kube.Object) ([]kube.Change, e
 	case err != nil:
 		return nil, err
 	case finalized(next, old):
+		r.Finalized = next
 		return d.remove(r), nil
 	case same && read == r:
 		return nil, nil

@@ -11,8 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/upsim/upsim/cluster/internal/clients"
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/sim"
 )
@@ -50,6 +52,7 @@ func (x *exchange) collection() (any, error) {
 	} else if how, unreadable := x.deleteOptions(); unreadable != nil {
 		return nil, unreadable
 	} else {
+		meta.ResourceVersion = strconv.FormatInt(x.gateway.Session.Revision(), 10)
 		found, err = x.gateway.DeleteAll(selected, how)
 	}
 	for i := 0; err == nil && i < len(found); i++ {
@@ -71,6 +74,13 @@ func (x *exchange) listed(found []kube.Object, meta metav1.ListMeta) any {
 		answer.TypeMeta = metaType(metadataForm + "List")
 	}
 	for i, object := range found {
+		// The server leaves it to the list to name a built-in kind.
+		if x.form() == "" && !x.kind.Custom() {
+			object = objects.Shallow(object)
+			object.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+			delete(objects.Content(object), "apiVersion")
+			delete(objects.Content(object), "kind")
+		}
 		answer.Items[i] = x.presented(object)
 	}
 	return answer

@@ -45,7 +45,7 @@ func (x *exchange) single() (runtime.Object, error) {
 	case call.Verb == kube.Create && call.Subresource != "":
 		success.Code = http.StatusCreated
 		return success, nil
-	case call.Verb == kube.Delete && !x.kind.Is(kinds.ReturnsDeleted) && object.GetDeletionTimestamp() == nil:
+	case call.Verb == kube.Delete && !x.kind.Is(kinds.ReturnsDeleted) && (object.GetDeletionTimestamp() == nil || stored() == nil):
 		success.Details = &metav1.StatusDetails{Name: x.Name, Group: x.APIGroup, Kind: x.Resource, UID: object.GetUID()}
 		return success, nil
 	}
