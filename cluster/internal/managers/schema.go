@@ -139,7 +139,7 @@ var (
 		"ownerReferences": fields{
 			"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": []any{"uid"},
 			"items": fields{"type": "object", "x-kubernetes-map-type": "atomic", "properties": fields{
-				"apiVersion": text, "kind": text, "name": text, "uid": text, "controller": flag, "blockOwnerDeletion": flag,
+				"apiVersion": text, "kind": text, "name": text, "uid": fields{"type": "string", "default": ""}, "controller": flag, "blockOwnerDeletion": flag,
 			}},
 		},
 	}}

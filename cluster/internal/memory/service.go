@@ -31,6 +31,12 @@ func needsDualStack(spec *corev1.ServiceSpec) bool {
 	return !bare(spec) && (len(spec.IPFamilies) > 1 || ptr.Deref(spec.IPFamilyPolicy, "") == corev1.IPFamilyPolicyRequireDualStack)
 }
 
+// stillPrefersDualStack is an update whose families the server does not look at again.
+func stillPrefersDualStack(spec, old *corev1.ServiceSpec) bool {
+	return ptr.Deref(old.IPFamilyPolicy, "") == corev1.IPFamilyPolicyPreferDualStack && ptr.Equal(spec.IPFamilyPolicy, old.IPFamilyPolicy) &&
+		spec.Type == old.Type && slices.Equal(spec.IPFamilies, old.IPFamilies) && slices.Equal(spec.ClusterIPs, old.ClusterIPs)
+}
+
 // prepareService settles a Service's address fields. Old is nil for a new one.
 func prepareService(service, old *corev1.Service) {
 	spec := &service.Spec

@@ -26,7 +26,7 @@ func (c *checker) service(spec, old *corev1.ServiceSpec) {
 		c.check(len(spec.ClusterIPs) == 0 || spec.ClusterIPs[0] == spec.ClusterIP, at, spec.ClusterIPs, "first value must match `clusterIP`")
 		c.check(old.ClusterIP == "" || old.ClusterIP == spec.ClusterIP, at.Index(0), spec.ClusterIPs, "may not change once set")
 		c.check(headless || len(old.IPFamilies) == 0 || old.IPFamilies[0] == spec.IPFamilies[0], specPath.Child("ipFamilies").Index(0), spec.IPFamilies, "may not change once set")
-		c.check(!needsDualStack(spec) || old != spec && needsDualStack(old), specPath.Child("ipFamilyPolicy"),
+		c.check(!needsDualStack(spec) || old != spec && (needsDualStack(old) || stillPrefersDualStack(spec, old)), specPath.Child("ipFamilyPolicy"),
 			spec.IPFamilyPolicy, "this cluster is not configured for dual-stack services")
 		c.require(headless || len(spec.Ports) > 0, specPath.Child("ports"))
 	}

@@ -132,6 +132,9 @@ func withoutAllocations(key string, value any) any {
 				bare[allocated.ReplaceAllString(name, "*")] = withoutAllocations(name, item)
 			}
 		}
+		if value["type"] == "ExternalName" {
+			delete(bare, "internalTrafficPolicy") // the real server hides it, but not in the reply to a status
+		}
 		return bare
 	case []any:
 		var bare []any

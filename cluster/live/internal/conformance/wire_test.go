@@ -38,9 +38,9 @@ func TestWire(t *testing.T) {
 	// The real server has a manager own these fields, which it then drops.
 	maps.DeleteFunc(m.Pod, func(path string, _ []any) bool { return strings.HasSuffix(path, "ontainers.0.restartPolicy") })
 	for _, s := range m.Kinds {
-		// It also tells an empty list of an EndpointSlice from none.
-		if s.Object["kind"] == kube.EndpointSlices.Kind {
-			for path, values := range s.Edits {
+		// It also tells these lists, when they are empty, from none.
+		for _, path := range []string{"endpoints", "ports", "rules"} {
+			if values, has := s.Edits[path]; has {
 				s.Edits[path] = slices.DeleteFunc(values, func(value any) bool { return reflect.DeepEqual(value, []any{}) })
 			}
 		}
