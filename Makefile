@@ -93,3 +93,9 @@ tools: $(HELM_HOME)
 guests:
 	go build -o .tools/upsim ./cmd/upsim
 	$(OPERATOR)/check.sh $(CURDIR)/.tools/upsim $(CURDIR)/.tools/guests $(PARTS)
+
+.PHONY: mutants
+
+# Fuzzes 300 mutants of the orchestrator, which FIRST picks, and prints the score and the survivors.
+mutants:
+	go run ./cmd/upsim/internal/mutants -seed $(FIRST)

@@ -149,6 +149,71 @@ var _ = Describe("A node strategy", func() {
 		Expect(slices.Compact(zones)).To(HaveLen(3))
 	})
 
+	DescribeTable("takes the nodes in its order", func(strategy scenarios.NodeUpdate, random bool) {
+		orders := map[string]bool{}
+		for seed := uint64(1); seed <= 4; seed++ {
+			_, result := conductOf(poolOf(strategy, 1), seed)
+			var order string
+			for _, event := range eventsOf(result, "DrainStarted") {
+				order += strings.TrimPrefix(event.Key.Name, "worker-")
+			}
+			orders[order] = true
+		}
+		if random {
+			Expect(len(orders)).To(BeNumerically(">", 2))
+		} else {
+			Expect(orders).To(Equal(map[string]bool{"012345": true}))
+		}
+	},
+		Entry(nil, scenarios.EKSNodes, true), Entry(nil, scenarios.ClusterAPINodes, true),
+		Entry(nil, scenarios.KubectlNodes, false), Entry(nil, scenarios.KOpsNodes, false),
+	)
+
+	DescribeTable("waits between a drain and the node's removal", func(strategy scenarios.NodeUpdate, wait time.Duration) {
+		_, result := conductOf(poolOf(strategy, 0), 1)
+		drained := eventsOf(result, "Drained")
+		last := drained[len(drained)-1]
+		removed := slices.IndexFunc(eventsOf(result, "delete"), func(event sim.Event) bool { return event.Key == last.Key })
+		Expect(eventsOf(result, "delete")[removed].At - last.At).To(BeNumerically("~", wait, 2*time.Second))
+	},
+		Entry(nil, scenarios.EKSNodes, time.Minute), Entry(nil, scenarios.EKSMinimalNodes, time.Minute), Entry(nil, scenarios.GKENodes, time.Duration(0)),
+		Entry(nil, scenarios.GKEBlueGreenNodes, time.Hour), Entry(nil, scenarios.KOpsNodes, 5*time.Second), Entry(nil, scenarios.ClusterAPINodes, time.Duration(0)),
+	)
+
+	DescribeTable("asks again for a refused eviction", func(strategy scenarios.NodeUpdate, after time.Duration) {
+		_, result := conductOf(poolOf(strategy, 2), 1)
+		evictions := eventsOf(result, "evict")
+		again := slices.IndexFunc(evictions[1:], func(event sim.Event) bool { return event.Key == evictions[0].Key })
+		Expect(evictions[1+again].At - evictions[0].At).To(Equal(after))
+	},
+		Entry(nil, scenarios.KubectlNodes, 5*time.Second), Entry(nil, scenarios.KOpsNodes, 5*time.Second), Entry(nil, scenarios.ClusterAPINodes, 20*time.Second),
+	)
+
+	It("deletes what a budget has kept once the soak is over, if it is gke-blue-green", func() {
+		_, result := conductOf(poolOf(scenarios.GKEBlueGreenNodes, 2), 1)
+		Expect(result).To(And(HaveOutcome(invariant.Completed), WarnOf("forced-drain")))
+		started := eventsOf(result, "DrainStarted")
+		Expect(eventsOf(result, "DrainForced")[0].At - started[len(started)-1].At).To(BeNumerically(">=", time.Hour))
+	})
+
+	It("takes the control plane first and with no surge, if it is kops", func() {
+		scenario := poolOf(scenarios.KOpsNodes, 1)
+		scenario.Cluster.Pools = append(scenario.Cluster.Pools, scenarios.Pool{Name: "master", Nodes: 3})
+		got, result := conductOf(scenario, 1)
+		Expect(eventsOf(result, "DrainStarted")[:3]).To(HaveEach(HaveField("Key.Name", HavePrefix("master-"))))
+		Expect(got.Most).To(Equal(10))
+		firstGone := slices.IndexFunc(eventsOf(result, "delete"), func(event sim.Event) bool { return event.Key.Kind == "Node" })
+		Expect(eventsOf(result, "Booted")[0].At).To(BeNumerically(">", eventsOf(result, "delete")[firstGone].At))
+	})
+
+	DescribeTable("rounds its tenth of eleven nodes up", func(strategy scenarios.NodeUpdate) {
+		scenario := poolOf(strategy, 0)
+		scenario.Cluster.Pools[0].Nodes = 11
+		_, result := conductOf(scenario, 1)
+		targeted := eventsOf(result, "NodeTargeted")
+		Expect(slices.IndexFunc(targeted, func(event sim.Event) bool { return event.ID > eventsOf(result, "NodeUpdated")[0].ID })).To(Equal(2))
+	}, Entry(nil, scenarios.AKSNodes), Entry(nil, scenarios.KarpenterNodes))
+
 	It("follows the surge and the timeout that it is given", func() {
 		scenario := poolOf(scenarios.GKENodes, 1)
 		scenario.Cluster.MaxSurge = new(intstr.FromInt32(2))

@@ -56,10 +56,12 @@ func (d *driver) patch(object kube.Object, patch string) {
 	Expect(d.client.Patch(context.Background(), object.DeepCopyObject().(client.Object), client.RawPatch(types.StrategicMergePatchType, []byte(patch)))).To(Succeed())
 }
 
-func (d *driver) addStorageClass() {
-	d.create(&storagev1.StorageClass{
+func (d *driver) addStorageClass() { d.create(newStorageClass()) }
+
+func newStorageClass() *storagev1.StorageClass {
+	return &storagev1.StorageClass{
 		ObjectMeta: metav1.ObjectMeta{Name: storageClass}, Provisioner: "disk.example.com", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
-	})
+	}
 }
 
 func (d *driver) run(s *specimen) history {
