@@ -130,3 +130,11 @@ func (t *browserTab) press(keys string) {
 	GinkgoHelper()
 	t.do(chromedp.KeyEvent(keys))
 }
+
+func (t *browserTab) reload() {
+	GinkgoHelper()
+	t.do(chromedp.Reload())
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.requests = t.requests[:len(t.requests)-1]
+}

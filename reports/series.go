@@ -143,6 +143,14 @@ func (s series) violations() []sighting {
 	}
 	sightings := s.sightings(func(run *scenarios.Result) []invariant.Finding { return run.Violations })
 	slices.SortStableFunc(sightings, func(a, b sighting) int { return cmp.Compare(rank(a), rank(b)) })
+	// Outages change places only among themselves, so that the longest is told first.
+	outages := slices.DeleteFunc(slices.Clone(sightings), func(seen sighting) bool { return seen.Outage == nil })
+	slices.SortStableFunc(outages, func(a, b sighting) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(b.To-b.From, a.To-a.From)) })
+	for i, seen := range sightings {
+		if seen.Outage != nil {
+			sightings[i], outages = outages[0], outages[1:]
+		}
+	}
 	return sightings
 }
 

@@ -39,6 +39,8 @@ type Input struct {
 	Programs []string
 	// OperatorAdvice, if set, says what to do about a pod whose budget an operator keeps.
 	OperatorAdvice func(*corev1.Pod) string
+	// ServesOneNode, if set, picks the workloads that may go down with their node.
+	ServesOneNode func(sim.Key) bool
 }
 
 // Report is what the invariants found.

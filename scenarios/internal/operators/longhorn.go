@@ -10,6 +10,7 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios/internal/admin"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/sim"
 )
 
 const longhornGroup = "longhorn.io"
@@ -83,4 +84,9 @@ func (s *Stage) policyAgrees(manager *corev1.Pod) bool {
 		return room || !last
 	}
 	return !last
+}
+
+// ServesOneNode reports whether a workload is of use only to its node, and so is not missed while that is drained.
+func ServesOneNode(workload sim.Key) bool {
+	return workload.Group == longhornGroup && workload.Kind == "InstanceManager"
 }

@@ -140,6 +140,7 @@ func (r *run) newMonitor() *invariants.Monitor {
 	}
 	return invariants.Start(invariants.Input{
 		Programs: programs,
-		Kernel:   r.kernel, View: r.view, Observe: r.cluster.Observe, Floors: r.scenario.Floors, Faults: r.faults.InForce, OperatorAdvice: operators.Advice,
+		Kernel:   r.kernel, View: r.view, Observe: r.cluster.Observe, Floors: r.scenario.Floors, Faults: r.faults.InForce,
+		OperatorAdvice: operators.Advice, ServesOneNode: operators.ServesOneNode,
 	})
 }

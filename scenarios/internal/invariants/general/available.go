@@ -81,6 +81,9 @@ func reportShortfall(c *invariants.Checker, w *invariants.Workload, s *shortfall
 	if s.since == c.Now() && !toTheEnd || s.floor == 0 && w.Bare() && (w.Guard || toTheEnd) {
 		return
 	}
+	if s.floor == 0 && !toTheEnd && c.ServesOneNode != nil && c.ServesOneNode(w.Key) {
+		return
+	}
 	length := "for " + invariants.Lasting(c.Now()-s.since)
 	if toTheEnd {
 		length += ", to the end of the run"
