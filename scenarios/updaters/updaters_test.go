@@ -127,6 +127,14 @@ var _ = Describe("Helm", func() {
 		Expect(run(scenario)).To(Pass())
 	})
 
+	It("does not take over the release's namespace, unless the first chart had it", func() {
+		const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}\n---\n"
+		late, early := upgrade(web("", ""), namespace+web("", "")), upgrade(namespace+web("", ""), namespace+web("", ""))
+		late.Updater.Namespace, early.Updater.Namespace = "shop", "shop"
+		Expect(run(late)).To(HaveField("Violations", ConsistOf(HaveField("Message", ContainSubstring("invalid ownership metadata")))))
+		Expect(run(early)).To(Pass())
+	})
+
 	It("does not take over an object that is not its own", func() {
 		scenario := upgrade(web("", ""), web("", "")+settings("a: a"))
 		Expect(yaml.Unmarshal([]byte("[{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: default}}]"), &scenario.Cluster.Objects)).To(Succeed())

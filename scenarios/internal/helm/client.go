@@ -45,8 +45,10 @@ func (c *client) Build(reader io.Reader, validate bool) (helmkube.ResourceList, 
 		resources, err = c.Interface.Build(bytes.NewReader(text), validate)
 	}
 	// Only the crds folder is built before the templates are rendered.
-	c.reachedCluster = c.reachedCluster || err != nil || c.chart == nil ||
-		!slices.ContainsFunc(c.chart.CRDObjects(), func(crd chart.CRD) bool { return bytes.Equal(crd.File.Data, text) })
+	rendered := c.chart == nil || !slices.ContainsFunc(c.chart.CRDObjects(), func(crd chart.CRD) bool { return bytes.Equal(crd.File.Data, text) })
+	if c.reachedCluster = c.reachedCluster || err != nil || rendered; err == nil && rendered && c.needsNamespace {
+		err = c.makeNamespace(resources)
+	}
 	return resources, err
 }
 

@@ -21,8 +21,10 @@ import (
 	"helm.sh/helm/v4/pkg/storage"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/scenarios/internal/applied"
 	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/input"
@@ -84,6 +86,8 @@ type command struct {
 	version string
 	// reachedCluster is set once an error can be the cluster's, and no longer only the chart's.
 	reachedCluster bool
+	// needsNamespace is set until an install has rendered its chart.
+	needsNamespace bool
 }
 
 func (t *Tool) newCommand(s *applied.Session, loaded *chart.Chart) (c *command, err error) {
@@ -159,17 +163,24 @@ func (c *command) install(values map[string]any) error {
 	if c.session.Installing {
 		install.Timeout = max(installTimeout, install.Timeout)
 	}
-	// The marks let a chart that has its own namespace adopt it.
-	err := c.session.MakeNamespace(metav1.ObjectMeta{
-		Name: c.namespace, Labels: map[string]string{managedBy: "Helm"}, Annotations: map[string]string{releaseName: c.name, releaseNamespace: c.namespace},
-	})
-	if err != nil {
-		return err
-	}
-	if _, err = install.Run(c.chart, values); err != nil && c.reachedCluster {
+	c.needsNamespace = true
+	_, err := install.Run(c.chart, values)
+	if err != nil && c.reachedCluster {
 		return fmt.Errorf("INSTALLATION FAILED: %w", err)
 	}
 	return err
+}
+
+// makeNamespace is --create-namespace. Only a chart that has that namespace from the start may adopt it.
+func (c *command) makeNamespace(rendered helmkube.ResourceList) error {
+	c.needsNamespace = false
+	namespace := metav1.ObjectMeta{Name: c.namespace}
+	if slices.ContainsFunc(rendered, func(info *resource.Info) bool {
+		return info.Name == c.namespace && info.Mapping.GroupVersionKind.GroupKind() == kube.Namespaces.GroupKind
+	}) {
+		namespace.Labels, namespace.Annotations = map[string]string{managedBy: "Helm"}, map[string]string{releaseName: c.name, releaseNamespace: c.namespace}
+	}
+	return c.session.MakeNamespace(namespace)
 }
 
 func (c *command) upgrade(values map[string]any) error {
