@@ -43,29 +43,16 @@ func tellingCases(kind []sighting) string {
 	if len(kind) == 1 {
 		return caseOf(kind, 2*longestCase)
 	}
-	var cases, lacking []string
-	var others []sighting
-	for _, seen := range kind {
-		if strings.HasPrefix(seen.Message, "the dump has no "+seen.Subject+" ") {
-			lacking = append(lacking, seen.Subject)
-		} else {
-			others = append(others, seen)
-		}
-	}
-	if len(lacking) > 0 {
-		consequence := ", so those that it refers to are inferred"
-		if kind[0].Invariant == "not-checked" {
-			consequence = ": add them with `kubectl get -A -o yaml`, or use `upsim snapshot`"
-		}
-		cases = append(cases, "the dump has no "+listed(lacking, "or")+" objects"+consequence)
-	}
-
+	var cases []string
 	// Each premise of the verdict counts. Of other kinds, the worst case stands for the rest.
 	most, longest := 1, longestCase
 	if slices.Contains([]string{"assumed", "not-checked", "not-modelled"}, kind[0].Invariant) {
 		most, longest = mostPremises, longestPremise
 	}
-	slices.SortStableFunc(others, moreTelling)
+	if kind[0].Invariant == "not-checked" {
+		longest = longestCase // it says how to close the gap
+	}
+	others := slices.SortedStableFunc(slices.Values(kind), moreTelling)
 	untold := 0
 	for i, same := range grouped[[]sighting](others, func(seen sighting) string { return seen.Message }) {
 		if i < most {

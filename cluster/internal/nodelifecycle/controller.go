@@ -33,7 +33,7 @@ type controller struct {
 
 type trouble struct {
 	silent, missing clock
-	// podsMarked is set once this spell of unreadiness was passed on to the pods.
+	// podsMarked is set once this period of unreadiness was passed on to the pods.
 	podsMarked bool
 	tainted    map[types.UID]time.Duration
 }

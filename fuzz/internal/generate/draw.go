@@ -18,8 +18,8 @@ import (
 // way that rapid shrinks.
 type source struct {
 	t *rapid.T
-	// guests are the user's own controllers, which get half of the faults that have a target.
-	guests []reader
+	// controllers are the user's own controllers, which get half of the faults that have a target.
+	controllers []reader
 }
 
 var (

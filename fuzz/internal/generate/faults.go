@@ -56,9 +56,9 @@ func readers(controllers []scenarios.Controller) (all []reader) {
 
 // component favours the first of the watched, which do most in an update.
 func (s source) component() (actor string, kinds []string) {
-	if len(s.guests) > 0 && s.half() {
-		guest := pick(s, s.guests...)
-		return guest.actor, guest.kinds
+	if len(s.controllers) > 0 && s.half() {
+		own := pick(s, s.controllers...)
+		return own.actor, own.kinds
 	}
 	chosen := pick(s, watched[:pick(s, 3, len(watched))]...)
 	return chosen.actor, chosen.kinds

@@ -80,20 +80,20 @@ func (s *summary) flat(object types.Object) string {
 func (s *summary) declare(name string, object types.Object) {
 	switch object := object.(type) {
 	case *types.Const:
-		kind := s.spell(object.Type())
+		kind := s.typeName(object.Type())
 		if strings.HasPrefix(kind, "untyped ") {
 			kind = ""
 		}
 		s.printf("const %s %s = %s\n", name, kind, object.Val().ExactString())
 	case *types.Var:
-		s.printf("var %s %s\n", name, s.spell(object.Type()))
+		s.printf("var %s %s\n", name, s.typeName(object.Type()))
 	case *types.Func:
 		s.printf("func %s%s {}\n", name, s.signature(object.Type()))
 	case *types.TypeName:
 		if named, ok := types.Unalias(object.Type()).(*types.Named); ok && s.names[named.Obj()] == name {
 			s.declareType(named.Obj())
 		} else {
-			s.printf("type %s = %s\n", name, s.spell(types.Unalias(object.Type())))
+			s.printf("type %s = %s\n", name, s.typeName(types.Unalias(object.Type())))
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (s *summary) declareType(object *types.TypeName) {
 	s.printf("type %s%s ", name, s.parameters(named.TypeParams(), true))
 	fields, isStruct := named.Underlying().(*types.Struct)
 	if !isStruct {
-		s.printf("%s\n", s.spell(named.Underlying()))
+		s.printf("%s\n", s.typeName(named.Underlying()))
 	} else {
 		s.declareFields(fields)
 	}
@@ -123,9 +123,9 @@ func (s *summary) declareFields(fields *types.Struct) {
 	s.printf("struct {\n")
 	for field := range fields.Fields() {
 		if field.Embedded() {
-			s.printf("\t%s\n", s.spell(field.Type()))
+			s.printf("\t%s\n", s.typeName(field.Type()))
 		} else if field.Exported() {
-			s.printf("\t%s %s\n", field.Name(), s.spell(field.Type()))
+			s.printf("\t%s %s\n", field.Name(), s.typeName(field.Type()))
 		}
 	}
 	// Of the other fields, users can tell only whether they keep == from working.
@@ -140,7 +140,7 @@ func (s *summary) parameters(list *types.TypeParamList, constrained bool) string
 	for parameter := range list.TypeParams() {
 		part := parameter.Obj().Name()
 		if constrained {
-			part += " " + s.spell(parameter.Constraint())
+			part += " " + s.typeName(parameter.Constraint())
 		}
 		parts = append(parts, part)
 	}
@@ -150,12 +150,12 @@ func (s *summary) parameters(list *types.TypeParamList, constrained bool) string
 	return "[" + strings.Join(parts, ", ") + "]"
 }
 
-func (s *summary) signature(t types.Type) string { return strings.TrimPrefix(s.spell(t), "func") }
+func (s *summary) signature(t types.Type) string { return strings.TrimPrefix(s.typeName(t), "func") }
 
 var qualified = regexp.MustCompile(`«([^»]+)»\.(\w+)`)
 
-// spell writes a type with the names of the summary.
-func (s *summary) spell(t types.Type) string {
+// typeName writes a type with the names of the summary.
+func (s *summary) typeName(t types.Type) string {
 	text := types.TypeString(t, func(p *types.Package) string {
 		s.seen[p.Path()] = p
 		return "«" + p.Path() + "»"
@@ -167,7 +167,7 @@ func (s *summary) spell(t types.Type) string {
 		}
 		object := s.seen[parts[1]].Scope().Lookup(parts[2]).(*types.TypeName)
 		if object.IsAlias() {
-			return s.spell(types.Unalias(object.Type()))
+			return s.typeName(types.Unalias(object.Type()))
 		}
 		if s.names[object] == "" {
 			s.names[object], s.unnamed = "x_"+s.flat(object), append(s.unnamed, object)

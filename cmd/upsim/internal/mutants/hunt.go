@@ -43,7 +43,7 @@ func play(index int, hashes bool) (requests uint64, failure string) {
 		options.OnRequest = func(exchange kube.Exchange) {
 			if actor := exchange.Event.Actor; actor == "cluster-version-operator" || actor == "node-pools" {
 				_ = json.NewEncoder(hash).Encode(exchange.Object) // a hash takes all
-				fmt.Fprint(hash, exchange.Event.At, exchange.Verb, exchange.Event.Key, exchange.Patch)
+				fmt.Fprint(hash, exchange.Event.At, exchange.Verb, exchange.Event.Key, string(exchange.Patch))
 			}
 		}
 	}

@@ -84,9 +84,10 @@ func sitesIn(path, source string) (sites []site, err error) {
 				add(node, fmt.Sprintf("(ON && %s %s %s || !ON && ", text(node.X), other, text(node.Y)), ")", "moves the bound of")
 			}
 			for _, operand := range []ast.Expr{node.X, node.Y} {
-				if node.Op == token.LAND {
+				switch node.Op {
+				case token.LAND:
 					add(operand, "(ON || ", ")", "takes for true")
-				} else if node.Op == token.LOR {
+				case token.LOR:
 					add(operand, "(!ON && (", "))", "takes for false")
 				}
 			}
