@@ -40,6 +40,7 @@ var (
 	jobLimits = record{
 		{"backoffLimit", often(numbers(150, 200))}, {"activeDeadlineSeconds", seldom(numbers(1_000_000, 2_000_000))},
 		{"ttlSecondsAfterFinished", seldom(numbers(1_000_000, 2_000_000))}, {"suspend", seldom(oneOf{false})},
+		{"parallelism", seldom(numbers(1, 2))}, {"manualSelector", maybe{oneOf{false}, 5}},
 	}
 	jobTemplate = tree{"spec": tree{"restartPolicy": "Never", "containers": list{tree{"name": "task", "image": "task:1"}}}}
 )
@@ -56,7 +57,7 @@ var parts = []part{
 	}),
 	plain("v1", "ServiceAccount", releaseNamespace, record{{"metadata", metadata}, {"automountServiceAccountToken", often(either)}}),
 	{"Role", record{{"rules", rules}, {"subjects", subjects}, {"apiGroup", often(oneOf{"rbac.authorization.k8s.io"})}}, renderRole},
-	{"ClusterRole", record{{"rules", rules}, {"subjects", subjects}}, renderClusterRoles},
+	{"ClusterRole", record{{"rules", rules}, {"subjects", subjects}, {"group", oneOf{"aggregate-to", "part-of"}}}, renderClusterRoles},
 	{"CustomResourceDefinition", record{{"shortNames", seldom(either)}, {"webhook", often(numbers(443, 8443))}, {"size", numbers(1, 2, 3)}}, renderDefinition},
 	{"Config", record{{"metadata", lifecycle}, {"spec", oneOf{tree{"level": "Normal"}, tree{"level": "Debug", "replicas": int64(2)}}}}, renderConfigs},
 	plain("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", record{
@@ -70,7 +71,7 @@ var parts = []part{
 	plain("image.openshift.io/v1", "ImageStream", releaseNamespace, record{{"spec", record{
 		{"lookupPolicy", often(oneOf{tree{"local": true}, tree{"local": false}})},
 		{"tags", keyed{key: "name", names: []string{"latest", "stable"}, fewest: 1, most: 2, entry: record{
-			{"from", tree{"kind": "DockerImage", "name": "tools:$VERSION"}}, {"importPolicy", seldom(oneOf{tree{"scheduled": true}})},
+			{"from", oneOf{tree{"kind": "DockerImage", "name": "tools:$VERSION"}, tree{"kind": "DockerImage", "name": "tools:1"}}}, {"importPolicy", seldom(oneOf{tree{"scheduled": true}})},
 		}}},
 	}}}),
 	plain("security.openshift.io/v1", "SecurityContextConstraints", "", record{
@@ -85,7 +86,10 @@ var parts = []part{
 		{"schedule", oneOf{"@daily", "0 * * * *"}}, {"concurrencyPolicy", seldom(oneOf{"Forbid", "Replace"})}, {"suspend", seldom(either)},
 		{"timeZone", seldom(oneOf{"Etc/UTC"})}, {"startingDeadlineSeconds", seldom(numbers(60, 600))},
 		{"successfulJobsHistoryLimit", seldom(numbers(0, 5))}, {"failedJobsHistoryLimit", seldom(numbers(0, 5))},
-		{"jobTemplate", record{{"spec", append(record{{"template", jobTemplate}}, jobLimits...)}}},
+		{"jobTemplate", record{{"spec", append(record{
+			{"template", oneOf{jobTemplate, withAt(jobTemplate, "OnFailure", "spec", "restartPolicy")}},
+			{"completions", seldom(numbers(1, 2))}, {"completionMode", maybe{oneOf{"NonIndexed"}, 5}},
+		}, jobLimits...)}}},
 	}}}),
 	{"DaemonSet", record{
 		{"pod", podSpec}, {"critical", seldom(oneOf{"system-node-critical", "system-cluster-critical"})},
@@ -94,12 +98,12 @@ var parts = []part{
 	{"Deployment", record{{"metadata", metadata}, {"pod", podSpec}, {"podLabels", labels}, {"spec", record{
 		{"replicas", often(numbers(1, 2, 3))},
 		{"strategy", often(oneOf{tree{"type": "Recreate"}, tree{"rollingUpdate": tree{"maxSurge": int64(0), "maxUnavailable": int64(1)}}, tree{"type": "RollingUpdate"}})},
-		{"minReadySeconds", seldom(numbers(5, 30))}, {"revisionHistoryLimit", seldom(numbers(0, 2))}, {"progressDeadlineSeconds", seldom(numbers(300, 1200))},
+		{"paused", maybe{oneOf{false}, 5}}, {"minReadySeconds", seldom(numbers(5, 30))}, {"revisionHistoryLimit", seldom(numbers(0, 2))}, {"progressDeadlineSeconds", seldom(numbers(300, 1200))},
 	}}}, renderDeployment},
-	{"Service", record{{"type", seldom(oneOf{"ClusterIP", "NodePort"})}, {"ports", keyed{key: "name", names: portNames, fewest: 1, most: 2, entry: record{
+	{"Service", record{{"narrow", seldom(either)}, {"type", seldom(oneOf{"ClusterIP", "NodePort"})}, {"ports", keyed{key: "name", names: portNames, fewest: 1, most: 2, entry: record{
 		{"port", numbers(0, 1)}, {"targetPort", often(oneOf{"by name", "by name", int64(8080)})},
 	}}}}, renderService},
-	{"ClusterOperator", record{{"operand", seldom(either)}}, renderOperator},
+	{"ClusterOperator", record{{"operand", seldom(oneOf{"$VERSION", "1.2", "1.3"})}}, renderOperator},
 }
 
 // plain is a part that is one manifest, just as it was drawn.
@@ -119,7 +123,7 @@ func renderRole(c component, drawn tree) []*unstructured.Unstructured {
 }
 
 func renderClusterRoles(c component, drawn tree) []*unstructured.Unstructured {
-	member := tree{"aggregate-to": c.name}
+	member := tree{drawn["group"].(string): c.name}
 	role := tree{"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": c.name}
 	return objects(
 		manifest(rbacVersion, "ClusterRole", "", c.name+"-part", tree{"metadata": tree{"labels": member}, "rules": drawn["rules"]}),
@@ -160,7 +164,8 @@ func renderJob(c component, drawn tree) []*unstructured.Unstructured {
 	if drawn["eachRelease"] == true {
 		name += "-$VERSION"
 	}
-	spec := with(drawn["spec"], "template", jobTemplate)
+	// Its completions cannot change either, and their default would follow the parallelism.
+	spec := with(with(drawn["spec"], "template", jobTemplate), "completions", int64(1))
 	// Each eviction counts as a failure, and drains may chase a pod from node to node.
 	if spec["backoffLimit"] == nil {
 		spec["backoffLimit"] = int64(100)
@@ -176,7 +181,7 @@ func renderDaemonSet(c component, drawn tree) []*unstructured.Unstructured {
 
 func renderDeployment(c component, drawn tree) []*unstructured.Unstructured {
 	spec := workloadSpec(c.name, finishPod(drawn["pod"], c.firstPort))
-	spec = withAt(spec, with(drawn["podLabels"], "app", c.name), "template", "metadata", "labels")
+	spec = withAt(spec, with(with(drawn["podLabels"], "part-of", "platform"), "app", c.name), "template", "metadata", "labels")
 	for name, value := range drawn["spec"].(tree) { // any order
 		spec[name] = value
 	}
@@ -206,13 +211,16 @@ func renderService(c component, drawn tree) []*unstructured.Unstructured {
 		ports = append(ports, port)
 	}
 	spec := with(tree{"selector": tree{"app": c.name}, "ports": ports}, "type", drawn["type"])
+	if drawn["narrow"] == true {
+		spec = withAt(spec, "platform", "selector", "part-of")
+	}
 	return objects(manifest("v1", "Service", releaseNamespace, c.name, tree{"spec": spec}))
 }
 
 func renderOperator(c component, drawn tree) []*unstructured.Unstructured {
 	versions := list{tree{"name": "operator", "version": "$VERSION"}}
-	if drawn["operand"] == true {
-		versions = append(versions, tree{"name": c.name, "version": "$VERSION"})
+	if version := drawn["operand"]; version != nil {
+		versions = append(versions, tree{"name": c.name, "version": version})
 	}
 	return objects(manifest("config.openshift.io/v1", "ClusterOperator", "", c.name, tree{"status": tree{"versions": versions}}))
 }

@@ -11,12 +11,13 @@ var (
 		tree{"httpGet": tree{"path": "/healthz", "port": int64(8443)}, "timeoutSeconds": int64(5)},
 		tree{"tcpSocket": tree{"port": int64(8443)}, "periodSeconds": int64(20), "failureThreshold": int64(5)},
 		tree{"exec": tree{"command": list{"true"}}, "initialDelaySeconds": int64(10)},
+		tree{"grpc": tree{"port": int64(8443)}, "successThreshold": int64(1)},
 	}
 	seLinux = oneOf{tree{"level": "s0"}, tree{"type": "spc_t"}}
 	seccomp = oneOf{tree{"type": "RuntimeDefault"}, tree{"type": "Unconfined"}}
 
 	container = record{
-		{"image", "app:$VERSION"},
+		{"image", oneOf{"app:$VERSION", "app:$VERSION", "app:$VERSION", "pinned:1"}},
 		{"command", seldom(oneOf{list{"serve"}, list{"serve", "--fast"}})},
 		{"args", seldom(oneOf{list{"-v=2"}, list{"-v=4", "--tls"}})},
 		{"workingDir", seldom(oneOf{"/srv", "/tmp"})},
@@ -67,6 +68,7 @@ var (
 		{"imagePullSecrets", maybe{oneOf{list{tree{"name": "keys"}}}, 5}},
 		{"automountServiceAccountToken", seldom(either)},
 		{"shareProcessNamespace", maybe{either, 4}},
+		{"restartPolicy", maybe{oneOf{"Always"}, 5}},
 		{"dnsPolicy", seldom(oneOf{"Default", "ClusterFirst"})},
 		{"terminationGracePeriodSeconds", seldom(numbers(0, 5, 120))},
 		{"serviceAccountName", seldom(oneOf{"default", operatorAccount})},
