@@ -46,7 +46,10 @@ func noteCordons(ctx context.Context, transport http.RoundTripper) error {
 }
 
 func TestAGuestSeesEachCordon(t *testing.T) {
-	scenario := must(scenarios.Load("scenario.yaml"))
-	scenario.Checks = []scenarios.Check{{Name: "all-noted", AtEnd: `object("ConfigMap/default/cordoned").data.size() == 3`}}
+	scenario := &scenarios.Scenario{
+		Cluster: scenarios.Cluster{Pools: []scenarios.Pool{{Name: "worker", Nodes: 3}}},
+		Steps:   []scenarios.Step{{UpdateNodes: true}},
+		Checks:  []scenarios.Check{{Name: "all-noted", AtEnd: `object("ConfigMap/default/cordoned").data.size() == 3`}},
+	}
 	matchers.Require(t, scenario, scenarios.Options{Guests: []scenarios.Guest{{Name: "notary", Func: guest.Func(noteCordons)}}})
 }
