@@ -234,6 +234,15 @@ var _ = Describe("A node strategy", func() {
 		Expect(result).To(And(HaveOutcome(invariant.Stuck), HaveField("Reason", ContainSubstring("NodeCreationFailure"))))
 	}, Entry(nil, scenarios.FaultType("node-never-joins")), Entry(nil, scenarios.FaultType("no-capacity")))
 
+	It("goes on once there is capacity again, if it is karpenter", func() {
+		scenario := poolOf(scenarios.KarpenterNodes, 1)
+		scenario.Cluster.Pools[0].Nodes = 1
+		scenario.Steps = append([]scenarios.Step{{Fault: &scenarios.Fault{Type: "no-capacity", For: scenarios.Duration(5 * time.Minute)}}}, scenario.Steps...)
+		_, result := conductOf(scenario, 1)
+		Expect(eventsOf(result, "NodeSkipped")).NotTo(BeEmpty())
+		Expect(result).To(Pass())
+	})
+
 	DescribeTable("is chosen by a node's label", func(label string, strategy scenarios.NodeUpdate) {
 		scenario := scenarioOfDump(dumpedNode("w0", label+": a"), dumpedNode("w1", label+": a"), noBudgets)
 		scenario.Cluster.Nodes = scenarios.DetectNodes

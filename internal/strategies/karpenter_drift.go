@@ -69,8 +69,8 @@ func drift(p *poolUpdate) error {
 			timeout = next.Sub(p.kernel.Now())
 			p.Expect(timeout)
 		}
-		if p.Machines.Troubled() {
-			timeout = min(timeout, time.Minute) // nothing in the cluster shows when that ends
+		if p.Machines.Troubled() && (timeout == sim.Forever || timeout > time.Minute) {
+			timeout = time.Minute // nothing in the cluster shows when that ends
 		}
 		p.stirred.Wait(p.kernel, timeout)
 		p.kernel.Sleep(driftPoll)
