@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -109,9 +111,9 @@ func (c *controller) announce() (same bool) {
 	case last.State == "":
 		c.accepted = c.earlierAcceptance(newest)
 	case !same && newest.State != api.CompletedUpdate:
-		c.accepted = c.record("UpdateAccepted", newest.Version, c.request.cause)
+		c.accepted = c.record(verbs.UpdateAccepted, newest.Version, c.request.cause)
 	case same && last.State != newest.State:
-		c.record("UpdateCompleted", newest.Version, 0)
+		c.record(verbs.UpdateCompleted, newest.Version, 0)
 	}
 	return same || last.State == ""
 }
@@ -126,13 +128,13 @@ func (c *controller) earlierAcceptance(entry api.UpdateHistory) sim.EventID {
 	trace := c.kernel.Trace()
 	for id := sim.EventID(trace.Len()); id > 0; id-- {
 		if event := trace.Event(id); event.Key == versionKey && strings.HasPrefix(event.Verb, "Update") {
-			if event.Verb == "UpdateAccepted" && event.Note == entry.Version {
+			if event.Verb == verbs.UpdateAccepted && event.Note == entry.Version {
 				return id
 			}
-			if event.Verb != "UpdateRefused" {
+			if event.Verb != verbs.UpdateRefused {
 				break
 			}
 		}
 	}
-	return c.record("UpdateAccepted", entry.Version, 0)
+	return c.record(verbs.UpdateAccepted, entry.Version, 0)
 }

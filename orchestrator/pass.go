@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/internal/status"
 	"github.com/upsim/upsim/sim"
@@ -67,7 +69,7 @@ func (p *pass) run() passResult {
 	case reconciling:
 		p.workers = 2
 	}
-	p.startEvent = p.record("PassStarted", string(p.work.mode)+" "+p.work.release.Version, p.work.cause)
+	p.startEvent = p.record(verbs.PassStarted, string(p.work.mode)+" "+p.work.release.Version, p.work.cause)
 	p.kernel.Because(p.startEvent)
 	deadline := p.actor.After(timeout, p.cancel)
 	for p.dispatch(); !p.seams.PassIsOver(p.cancelled, p.running, len(p.queue)); p.dispatch() {
@@ -163,7 +165,7 @@ func (p *pass) recordFailure(cutShort bool) {
 		notes = slices.Insert(notes, 0, note)
 	}
 	if len(notes) > 0 {
-		p.kernel.Because(p.record("PassFailed", strings.Join(notes, "; "), 0))
+		p.kernel.Because(p.record(verbs.PassFailed, strings.Join(notes, "; "), 0))
 	}
 }
 

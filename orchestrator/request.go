@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/internal/seams"
@@ -92,7 +94,7 @@ func (c *controller) judge(editor *status.Editor, objections []precondition.Obje
 		editor.Set(api.ReleaseAccepted, metav1.ConditionFalse, reason, step+" "+about+": "+cause)
 		if cause != r.told {
 			r.told = cause
-			c.kernel.Because(c.record("UpdateRefused", cause, r.cause))
+			c.kernel.Because(c.record(verbs.UpdateRefused, cause, r.cause))
 		}
 	}
 	release := c.find(r.update)

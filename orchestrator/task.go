@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	"github.com/upsim/upsim/orchestrator/internal/gate"
 	"github.com/upsim/upsim/orchestrator/internal/merge"
 	"github.com/upsim/upsim/orchestrator/internal/status"
@@ -138,7 +140,7 @@ func (p *pass) causeOf(t *task, takesTime bool) sim.EventID {
 	case t.Level == p.level:
 		return p.levelEvent
 	case first || takesTime:
-		p.level, p.levelEvent = t.Level, p.record("LevelStarted", t.Level, p.startEvent)
+		p.level, p.levelEvent = t.Level, p.record(verbs.LevelStarted, t.Level, p.startEvent)
 		return p.levelEvent
 	}
 	return p.startEvent
@@ -182,9 +184,9 @@ func (p *pass) conclude(i int, problem *status.Problem) {
 		t.told = ""
 		return
 	}
-	verb := "TaskWaiting"
+	verb := verbs.TaskWaiting
 	if problem.Severity == status.Failure {
-		verb = "TaskFailed"
+		verb = verbs.TaskFailed
 	}
 	if message := problem.Message(); verb+message != t.told {
 		t.told = verb + message

@@ -88,7 +88,7 @@ func milestones(finding invariant.Finding, trace *sim.Trace) []storyStep {
 			break
 		}
 		if event.Key == (sim.Key{Kind: "Node", Name: finding.Node}) && !slices.Contains(finding.Events, id) &&
-			slices.Contains([]string{verbs.Rebooting, "NodeCrashed", verbs.Booted, "Uncordoned"}, event.Verb) {
+			slices.Contains([]string{verbs.Rebooting, "NodeCrashed", verbs.Booted, verbs.Uncordoned}, event.Verb) {
 			steps = append(steps, storyStep{at: event.At.Seconds(), text: fmt.Sprintf("%s: %s %s", event.Actor, event.Verb, event.Key)})
 		}
 	}

@@ -26,20 +26,20 @@ type situation struct {
 }
 
 var situations = []situation{
-	{"update-refused", "UpdateRefused", nil},
-	{"forced-update", "UpdateAccepted", func(t *tracker, _ sim.Event) bool { return t.forced }},
-	{"retarget", "UpdateAccepted", func(t *tracker, e sim.Event) bool { return t.target != "" && t.target != e.Note }},
-	{"second-update", "UpdateAccepted", func(t *tracker, _ sim.Event) bool { return t.completed }},
-	{"task-failed", "TaskFailed", func(t *tracker, _ sim.Event) bool { return t.target != "" }},
-	{"pass-timed-out", "PassFailed", func(_ *tracker, e sim.Event) bool { return strings.HasPrefix(e.Note, "timed out") }},
-	{"restart-mid-level", "Stopped", func(t *tracker, e sim.Event) bool { return t.inLevel && e.Actor == orchestratorActor }},
-	{"restart-mid-drain", "Stopped", func(t *tracker, e sim.Event) bool { return len(t.draining) > 0 && e.Actor == poolsActor }},
-	{"controller-restart", "Stopped", func(_ *tracker, e sim.Event) bool { return e.Actor != orchestratorActor && e.Actor != poolsActor }},
+	{"update-refused", verbs.UpdateRefused, nil},
+	{"forced-update", verbs.UpdateAccepted, func(t *tracker, _ sim.Event) bool { return t.forced }},
+	{"retarget", verbs.UpdateAccepted, func(t *tracker, e sim.Event) bool { return t.target != "" && t.target != e.Note }},
+	{"second-update", verbs.UpdateAccepted, func(t *tracker, _ sim.Event) bool { return t.completed }},
+	{"task-failed", verbs.TaskFailed, func(t *tracker, _ sim.Event) bool { return t.target != "" }},
+	{"pass-timed-out", verbs.PassFailed, func(_ *tracker, e sim.Event) bool { return strings.HasPrefix(e.Note, "timed out") }},
+	{"restart-mid-level", verbs.Stopped, func(t *tracker, e sim.Event) bool { return t.inLevel && e.Actor == orchestratorActor }},
+	{"restart-mid-drain", verbs.Stopped, func(t *tracker, e sim.Event) bool { return len(t.draining) > 0 && e.Actor == poolsActor }},
+	{"controller-restart", verbs.Stopped, func(_ *tracker, e sim.Event) bool { return e.Actor != orchestratorActor && e.Actor != poolsActor }},
 	{"write-conflict", string(kube.Update), func(_ *tracker, e sim.Event) bool { return e.Code == http.StatusConflict }},
 
 	{"eviction-refused", string(kube.Evict), func(_ *tracker, e sim.Event) bool { return e.Code == http.StatusTooManyRequests }},
-	{"parallel-drains", "DrainStarted", func(t *tracker, e sim.Event) bool { return len(t.draining) > 0 && !t.draining[e.Key.Name] }},
-	{"drain-overdue", "FailedToDrain", nil},
+	{"parallel-drains", verbs.DrainStarted, func(t *tracker, e sim.Event) bool { return len(t.draining) > 0 && !t.draining[e.Key.Name] }},
+	{"drain-overdue", verbs.FailedToDrain, nil},
 	{"node-rebooted", verbs.Rebooting, nil},
 	{"node-replaced", verbs.Removing, nil},
 	{"boot-failed", "BootFailed", nil},
@@ -109,15 +109,15 @@ func (t *tracker) onEvent(event sim.Event) {
 		}
 	}
 	switch event.Verb {
-	case "UpdateAccepted":
+	case verbs.UpdateAccepted:
 		t.target, t.inLevel = event.Note, false
-	case "UpdateCompleted":
+	case verbs.UpdateCompleted:
 		t.target, t.inLevel, t.completed = "", false, t.completed || t.target != ""
-	case "LevelStarted":
+	case verbs.LevelStarted:
 		t.inLevel = true
-	case "DrainStarted":
+	case verbs.DrainStarted:
 		t.draining[event.Key.Name] = true
-	case verbs.Drained, "NodeUpdated":
+	case verbs.Drained, verbs.NodeUpdated:
 		delete(t.draining, event.Key.Name)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	"github.com/upsim/upsim/internal/role"
 	"github.com/upsim/upsim/sim"
 )
@@ -54,7 +56,7 @@ func (p *Process) stop(note string) (cause sim.EventID) {
 		return cmp.Or(p.kernel.Cause(), p.stopped)
 	}
 	p.actor.Kill()
-	p.stopped = p.kernel.Record(sim.Event{Actor: p.Name(), Verb: "Stopped", Note: note})
+	p.stopped = p.kernel.Record(sim.Event{Actor: p.Name(), Verb: verbs.Stopped, Note: note})
 	return p.stopped
 }
 
@@ -80,7 +82,7 @@ func (p *Process) launch() {
 	actor := p.kernel.NewActor(p.Name())
 	p.actor = actor
 	actor.After(0, func() {
-		p.kernel.Because(p.kernel.Record(sim.Event{Verb: "Started"}))
+		p.kernel.Because(p.kernel.Record(sim.Event{Verb: verbs.Started}))
 		p.start(actor)
 	})
 }

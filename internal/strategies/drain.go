@@ -46,7 +46,7 @@ func (p *poolUpdate) vacate(n *oldNode) error {
 	if err != nil {
 		n.deadline = 0
 		if p.Strategy.uncordonsOnFailure && p.setMark(n, cordon, false) == nil {
-			p.record(n, "Uncordoned", "")
+			p.record(n, verbs.Uncordoned, "")
 		}
 		return errStopped
 	}
@@ -57,8 +57,8 @@ func (p *poolUpdate) vacate(n *oldNode) error {
 
 func (p *poolUpdate) beginDrain(n *oldNode, timeout time.Duration) {
 	if n.deadline == 0 {
-		p.record(n, "Cordoned", "")
-		n.deadline, n.cause = p.after(timeout), p.record(n, "DrainStarted", "")
+		p.record(n, verbs.Cordoned, "")
+		n.deadline, n.cause = p.after(timeout), p.record(n, verbs.DrainStarted, "")
 	}
 }
 
@@ -202,7 +202,7 @@ func (p *poolUpdate) outOfTime(n *oldNode, blocked *drain.Blocked) error {
 		problem.CameBack, problem.Detail = true, "pod "+blocked.Pod.Name+" came to the node after the cordon, as each of its replacements does"
 		problem.Advice = "The pod tolerates node.kubernetes.io/unschedulable, or names its node. Tolerate only the taints that it needs."
 	}
-	p.kernel.Because(p.record(n, "FailedToDrain", blocked.Error()))
+	p.kernel.Because(p.record(n, verbs.FailedToDrain, blocked.Error()))
 	return p.giveUp(problem)
 }
 

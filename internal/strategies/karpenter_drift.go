@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -229,7 +231,7 @@ func (p *poolUpdate) disrupt(n *oldNode) {
 		if n.deadline == 0 && !p.await(name, deadline, ready) {
 			// Karpenter takes the taint off, and later begins again.
 			p.waitsFor(Problem{
-				Subject: nodeKey(n.Name), Node: n.Name, Event: p.record(n, "Uncordoned", "its replacement "+name+" has not joined"),
+				Subject: nodeKey(n.Name), Node: n.Name, Event: p.record(n, verbs.Uncordoned, "its replacement "+name+" has not joined"),
 				Message: fmt.Sprintf("the replacements of %s do not join within %s", n.Name, short(p.Strategy.joinTimeout)),
 				Advice:  "Check the zone's capacity, the account's quota, and that a new machine can reach the API server.",
 			})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/upsim/upsim/internal/drain"
@@ -173,7 +175,7 @@ func (p *poolUpdate) update(n *oldNode, task int) error {
 
 func (p *poolUpdate) target(n *oldNode) {
 	if !n.targeted {
-		n.targeted, n.cause = true, p.record(n, "NodeTargeted", "to be updated by "+p.Strategy.tool)
+		n.targeted, n.cause = true, p.record(n, verbs.NodeTargeted, "to be updated by "+p.Strategy.tool)
 	}
 }
 
@@ -216,7 +218,7 @@ func (p *poolUpdate) finish(n *oldNode) {
 		note = "replaced by " + n.replacement
 	}
 	n.done = true
-	p.record(n, "NodeUpdated", note)
+	p.record(n, verbs.NodeUpdated, note)
 }
 
 func (p *poolUpdate) release(n *oldNode) {
@@ -277,7 +279,7 @@ func (p *poolUpdate) awaitReturn(n *oldNode) error {
 	if err := p.setMark(n, cordon, false); err != nil {
 		return err
 	}
-	p.record(n, "Uncordoned", "")
+	p.record(n, verbs.Uncordoned, "")
 	return nil
 }
 

@@ -2,6 +2,28 @@
 package verbs
 
 const (
+	// Started and Stopped begin and end a life of a process.
+	Started = "Started"
+	Stopped = "Stopped"
+
+	// The orchestrator's events about an update, its passes and their tasks.
+	UpdateAccepted  = "UpdateAccepted"
+	UpdateRefused   = "UpdateRefused"
+	UpdateCompleted = "UpdateCompleted"
+	PassStarted     = "PassStarted"
+	PassFailed      = "PassFailed"
+	LevelStarted    = "LevelStarted"
+	TaskWaiting     = "TaskWaiting"
+	TaskFailed      = "TaskFailed"
+
+	// The node pools' events about a node.
+	NodeTargeted  = "NodeTargeted"
+	Cordoned      = "Cordoned"
+	DrainStarted  = "DrainStarted"
+	FailedToDrain = "FailedToDrain"
+	Uncordoned    = "Uncordoned"
+	NodeUpdated   = "NodeUpdated"
+
 	// Forbidden is a request that RBAC refused.
 	Forbidden = "Forbidden"
 	// Logged is a line of a guest's log.

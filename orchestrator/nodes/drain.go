@@ -39,7 +39,7 @@ type nodeDrain struct {
 
 func (u *update) newDrain() *nodeDrain {
 	u.cause = u.targeted
-	d := &nodeDrain{update: u, started: u.record("DrainStarted", ""), currentAt: u.kernel.Elapsed() + maxLag}
+	d := &nodeDrain{update: u, started: u.record(verbs.DrainStarted, ""), currentAt: u.kernel.Elapsed() + maxLag}
 	d.evictor = drain.Evictor{
 		Tracker: u.drains, Cause: d.started, Send: u.Seams.Evict, Retry: drain.Every(evictionRetry), Holds: d.holds, Wake: &u.m.changed,
 		// It was there after the cordon, so a cache that lacks it is past the cordon.
@@ -95,7 +95,7 @@ func (d *nodeDrain) fail(err error) {
 		message := fmt.Sprintf("failed to drain node %s after 1 hour: %v", d.m.node.Name, err)
 		if d.cause = d.started; message != d.reported {
 			d.reported = message
-			d.record("FailedToDrain", err.Error())
+			d.record(verbs.FailedToDrain, err.Error())
 		}
 		for d.holds() && d.m.reason != message && d.kernel.Elapsed() < until {
 			d.save(d.m, "degraded: the drain has taken over an hour", func(node *corev1.Node) {

@@ -3,6 +3,8 @@ package nodes
 import (
 	"time"
 
+	"github.com/upsim/upsim/internal/verbs"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/upsim/upsim/sim"
@@ -49,7 +51,7 @@ func (u *update) run() {
 	if u.m.pool != nil {
 		u.cause = u.m.pool.cause
 	}
-	u.targeted = u.record("NodeTargeted", "to be updated to "+u.config)
+	u.targeted = u.record(verbs.NodeTargeted, "to be updated to "+u.config)
 	u.cause = u.targeted
 	_, u.inherited = u.m.node.Annotations[rebootAsked]
 	u.kernel.Sleep(preparation.Draw(u.actor.Rand()))
@@ -66,12 +68,12 @@ func (u *update) run() {
 	}
 	switch {
 	case u.m.gone && u.released && u.Replace:
-		u.record("NodeUpdated", "replaced by "+u.m.replacement)
+		u.record(verbs.NodeUpdated, "replaced by "+u.m.replacement)
 	case !u.m.gone && u.m.current == u.config:
 		if !u.m.cordoned && !u.alone() {
-			u.record("Uncordoned", "")
+			u.record(verbs.Uncordoned, "")
 		}
-		u.record("NodeUpdated", "runs "+u.config)
+		u.record(verbs.NodeUpdated, "runs "+u.config)
 	}
 }
 
@@ -108,7 +110,7 @@ func (u *update) vacate() bool {
 	}
 	if u.cordoning {
 		u.cordoning = false
-		u.record("Cordoned", "")
+		u.record(verbs.Cordoned, "")
 	}
 	if u.drain == nil {
 		u.drain = u.newDrain()

@@ -30,7 +30,7 @@ func (s source) topology() topology {
 	t := topology{milliCPU: 4000}
 	t.Nodes = pick(s, "", "", "", "", "", scenarios.ReplaceNodes, scenarios.LeaveNodes, scenarios.LeaveNodes)
 	t.Timings = s.timings()
-	t.DrainUntilEmpty = s.rarely(3)
+	t.DrainUntilEmpty, t.OverridesWarnOnPatch, t.CheckRules = s.rarely(3), s.rarely(3), true
 	zones := pick(s, nil, nil, []string{"a"}, []string{"a", "b"})
 
 	masters := scenarios.Pool{Name: "master", Nodes: pick(s, 1, 3), Zones: zones}
@@ -52,9 +52,14 @@ func (s source) topology() topology {
 		workers.CPU = resource.NewMilliQuantity(t.milliCPU, resource.DecimalSI)
 	}
 	t.Pools, t.hosts = []scenarios.Pool{masters, workers}, nodeNames(workers)
-	if s.rarely(3) {
+	for _, name := range []string{"infra", "edge"} {
+		if !s.rarely(2) {
+			break
+		}
+		// The workers' pool selects these nodes too, as it does in OpenShift.
 		t.Pools = append(t.Pools, scenarios.Pool{
-			Name: "infra", Nodes: s.between(1, 2), Zones: zones, Taints: []corev1.Taint{{Key: "dedicated", Value: "infra", Effect: corev1.TaintEffectNoSchedule}},
+			Name: name, Nodes: s.between(1, 2), Zones: zones, Labels: map[string]string{"node-role.kubernetes.io/worker": ""},
+			Taints: []corev1.Taint{{Key: "dedicated", Value: "infra", Effect: corev1.TaintEffectNoSchedule}},
 		})
 	}
 	return t

@@ -11,6 +11,8 @@ const (
 	operatorAccount  = "operator"
 	rbacVersion      = "rbac.authorization.k8s.io/v1"
 	injectBundle     = "service.beta.openshift.io/inject-cabundle"
+	capability       = "capability.openshift.io/name"
+	featureGate      = "release.openshift.io/feature-gate"
 )
 
 // part is one kind of thing that a component can have.
@@ -29,7 +31,15 @@ var (
 		tree{"annotations": tree{"release.openshift.io/create-only": "true"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
 		tree{"labels": tree{"tier": "core"}},
 	})
-	rules = oneOf{
+	// optional is for objects that nothing needs, which may also belong to a capability or wait for a feature gate.
+	optional = often(oneOf{
+		tree{"annotations": tree{"release.openshift.io/create-only": "True"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
+		tree{"annotations": tree{capability: "Console"}}, tree{"annotations": tree{capability: "Build"}}, tree{"annotations": tree{capability: "Console+Insights"}},
+		tree{"annotations": tree{featureGate: "Fast"}}, tree{"annotations": tree{featureGate: "-Fast, Safe"}}, tree{"labels": tree{"tier": "core"}},
+	})
+	// workloadMetadata may name the first container for the proxy, once the pod is known.
+	workloadMetadata = append(record{{"proxied", maybe{oneOf{true}, 2}}}, metadata...)
+	rules            = oneOf{
 		list{tree{"apiGroups": list{""}, "resources": list{"pods"}, "verbs": list{"get"}}},
 		list{tree{"apiGroups": list{"apps"}, "resources": list{"deployments"}, "verbs": list{"get", "list"}}},
 	}
@@ -49,7 +59,7 @@ var (
 // ClusterOperator, which therefore waits for them.
 var parts = []part{
 	plain("v1", "ConfigMap", releaseNamespace, record{
-		{"metadata", lifecycle}, {"data", often(oneOf{tree{"mode": "a"}, tree{"mode": "b", "size": "2"}})},
+		{"metadata", optional}, {"data", often(oneOf{tree{"mode": "a"}, tree{"mode": "b", "size": "2"}})},
 		{"binaryData", often(oneOf{tree{"blob": "YQ=="}, tree{"blob": "Yg=="}})},
 	}),
 	plain("v1", "Secret", releaseNamespace, record{
@@ -58,52 +68,57 @@ var parts = []part{
 	plain("v1", "ServiceAccount", releaseNamespace, record{{"metadata", metadata}, {"automountServiceAccountToken", often(either)}}),
 	{"Role", record{{"rules", rules}, {"subjects", subjects}, {"apiGroup", often(oneOf{"rbac.authorization.k8s.io"})}}, renderRole},
 	{"ClusterRole", record{{"rules", rules}, {"subjects", subjects}, {"group", oneOf{"aggregate-to", "part-of"}}}, renderClusterRoles},
-	{"CustomResourceDefinition", record{{"shortNames", seldom(either)}, {"webhook", often(numbers(443, 8443))}, {"size", numbers(1, 2, 3)}}, renderDefinition},
-	{"Config", record{{"metadata", lifecycle}, {"spec", oneOf{tree{"level": "Normal"}, tree{"level": "Debug", "replicas": int64(2)}}}}, renderConfigs},
+	{"CustomResourceDefinition", record{{"shortNames", seldom(either)}, {"webhook", often(numbers(0, 443, 8443))}, {"size", numbers(1, 2, 3)}, {"prunes", seldom(either)}}, renderDefinition},
+	{"Config", record{{"metadata", optional}, {"spec", oneOf{tree{"level": "Normal"}, tree{"level": "Debug", "replicas": int64(2)}}}, {"notes", seldom(oneOf{"a"})}}, renderConfigs},
 	plain("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", record{
 		{"metadata", often(oneOf{tree{"annotations": tree{injectBundle: "true"}}})},
 		// These match no request, as a webhook without pods would rightly refuse them.
 		{"webhooks", keyed{key: "name", names: []string{"a.hooks.example", "b.hooks.example"}, fewest: 1, most: 2, entry: record{
 			{"admissionReviewVersions", list{"v1"}}, {"sideEffects", "None"}, {"clientConfig", tree{"service": tree{"namespace": releaseNamespace, "name": "hooks"}}},
 			{"failurePolicy", often(oneOf{"Ignore", "Fail"})}, {"timeoutSeconds", seldom(numbers(5, 20))},
+			{"rules", often(oneOf{list{tree{"apiGroups": list{"unused.example"}, "apiVersions": list{"v1"}, "resources": list{"things"}, "operations": list{"CREATE"}}}})},
 		}}},
 	}),
 	plain("image.openshift.io/v1", "ImageStream", releaseNamespace, record{{"spec", record{
 		{"lookupPolicy", often(oneOf{tree{"local": true}, tree{"local": false}})},
-		{"tags", keyed{key: "name", names: []string{"latest", "stable"}, fewest: 1, most: 2, entry: record{
+		{"tags", keyed{key: "name", names: []string{"latest", "stable"}, most: 2, entry: record{
 			{"from", oneOf{tree{"kind": "DockerImage", "name": "tools:$VERSION"}, tree{"kind": "DockerImage", "name": "tools:1"}}}, {"importPolicy", seldom(oneOf{tree{"scheduled": true}})},
 		}}},
 	}}}),
 	plain("security.openshift.io/v1", "SecurityContextConstraints", "", record{
 		{"allowHostNetwork", either}, {"allowPrivilegeEscalation", often(either)}, {"priority", seldom(numbers(1, 10))},
+		{"users", often(oneOf{list{"admin"}, list{"auditor"}})}, {"metadata", metadata},
 	}),
 	plain("operators.coreos.com/v1", "OperatorGroup", releaseNamespace, record{{"spec", record{
 		{"targetNamespaces", oneOf{list{"a"}, list{"a", "b"}}}, {"upgradeStrategy", seldom(oneOf{"Default", "TechPreviewUnsafeFailForward"})},
 	}}}),
+	// No pod mounts it, so it stays unbound, and the cluster adds only a class.
+	plain("v1", "PersistentVolumeClaim", releaseNamespace, record{{"metadata", metadata}, {"spec", claimSpec()}}),
 	// A Job's template cannot change, so a release edits its limits or ships a new one.
 	{"Job", record{{"spec", jobLimits}, {"eachRelease", either}}, renderJob},
 	plain("batch/v1", "CronJob", releaseNamespace, record{{"spec", record{
 		{"schedule", oneOf{"@daily", "0 * * * *"}}, {"concurrencyPolicy", seldom(oneOf{"Forbid", "Replace"})}, {"suspend", seldom(either)},
 		{"timeZone", seldom(oneOf{"Etc/UTC"})}, {"startingDeadlineSeconds", seldom(numbers(60, 600))},
 		{"successfulJobsHistoryLimit", seldom(numbers(0, 5))}, {"failedJobsHistoryLimit", seldom(numbers(0, 5))},
-		{"jobTemplate", record{{"spec", append(record{
+		{"jobTemplate", record{{"metadata", metadata}, {"spec", append(record{
 			{"template", oneOf{jobTemplate, withAt(jobTemplate, "OnFailure", "spec", "restartPolicy")}},
 			{"completions", seldom(numbers(1, 2))}, {"completionMode", maybe{oneOf{"NonIndexed"}, 5}},
 		}, jobLimits...)}}},
 	}}}),
 	{"DaemonSet", record{
-		{"pod", podSpec}, {"critical", seldom(oneOf{"system-node-critical", "system-cluster-critical"})},
+		{"metadata", workloadMetadata}, {"pod", podSpec}, {"critical", seldom(oneOf{"system-node-critical", "system-cluster-critical"})},
 		{"updateStrategy", often(oneOf{tree{"rollingUpdate": tree{"maxUnavailable": "50%"}}, tree{"rollingUpdate": tree{"maxUnavailable": int64(2)}}})},
 	}, renderDaemonSet},
-	{"Deployment", record{{"metadata", metadata}, {"pod", podSpec}, {"podLabels", labels}, {"spec", record{
+	{"StatefulSet", record{{"replicas", numbers(1, 2)}, {"image", oneOf{"app:$VERSION", "pinned:1"}}, {"partition", seldom(numbers(0, 1))}}, renderStatefulSet},
+	{"Deployment", record{{"metadata", workloadMetadata}, {"pod", podSpec}, {"podLabels", labels}, {"spec", record{
 		{"replicas", often(numbers(1, 2, 3))},
 		{"strategy", often(oneOf{tree{"type": "Recreate"}, tree{"rollingUpdate": tree{"maxSurge": int64(0), "maxUnavailable": int64(1)}}, tree{"type": "RollingUpdate"}})},
 		{"paused", maybe{oneOf{false}, 5}}, {"minReadySeconds", seldom(numbers(5, 30))}, {"revisionHistoryLimit", seldom(numbers(0, 2))}, {"progressDeadlineSeconds", seldom(numbers(300, 1200))},
 	}}}, renderDeployment},
-	{"Service", record{{"narrow", seldom(either)}, {"type", seldom(oneOf{"ClusterIP", "NodePort"})}, {"ports", keyed{key: "name", names: portNames, fewest: 1, most: 2, entry: record{
+	{"Service", record{{"narrow", seldom(either)}, {"unnamed", seldom(either)}, {"type", seldom(oneOf{"ClusterIP", "NodePort"})}, {"ports", keyed{key: "name", names: portNames, fewest: 1, most: 2, entry: record{
 		{"port", numbers(0, 1)}, {"targetPort", often(oneOf{"by name", "by name", int64(8080)})},
 	}}}}, renderService},
-	{"ClusterOperator", record{{"operand", seldom(oneOf{"$VERSION", "1.2", "1.3"})}}, renderOperator},
+	{"ClusterOperator", record{{"metadata", metadata}, {"operand", seldom(oneOf{"$VERSION", "1.2", "1.3"})}, {"related", often(either)}}, renderOperator},
 }
 
 // plain is a part that is one manifest, just as it was drawn.
@@ -141,8 +156,14 @@ func renderDefinition(c component, drawn tree) []*unstructured.Unstructured {
 	if drawn["shortNames"] == true {
 		definition = withAt(definition, list{"wg"}, "spec", "names", "shortNames")
 	}
+	if drawn["prunes"] == true {
+		definition = withAt(definition, false, "spec", "preserveUnknownFields")
+	}
 	if port := drawn["webhook"]; port != nil {
-		service := tree{"namespace": releaseNamespace, "name": "hooks", "port": port}
+		service := tree{"namespace": releaseNamespace, "name": "hooks"}
+		if port != int64(0) {
+			service["port"] = port
+		}
 		webhook := tree{"conversionReviewVersions": list{"v1"}, "clientConfig": tree{"service": service}}
 		definition = withAt(definition, tree{"strategy": "Webhook", "webhook": webhook}, "spec", "conversion")
 		definition["metadata"] = tree{"annotations": tree{injectBundle: "true"}}
@@ -176,7 +197,27 @@ func renderJob(c component, drawn tree) []*unstructured.Unstructured {
 func renderDaemonSet(c component, drawn tree) []*unstructured.Unstructured {
 	name := c.name + "-node"
 	pod := with(finishPod(drawn["pod"], c.firstPort+50), "priorityClassName", drawn["critical"])
-	return objects(manifest("apps/v1", "DaemonSet", releaseNamespace, name, tree{"spec": with(workloadSpec(name, pod), "updateStrategy", drawn["updateStrategy"])}))
+	return objects(manifest("apps/v1", "DaemonSet", releaseNamespace, name, tree{
+		"metadata": metadataOf(drawn), "spec": with(workloadSpec(name, pod), "updateStrategy", drawn["updateStrategy"]),
+	}))
+}
+
+func metadataOf(workload tree) tree {
+	drawn := with(workload["metadata"], "proxied", nil)
+	if at(workload, "metadata", "proxied") == nil {
+		return drawn
+	}
+	return withAt(drawn, at(entriesAt(workload, "pod", "containers")[0], "name"), "annotations", "config.openshift.io/inject-proxy")
+}
+
+func renderStatefulSet(c component, drawn tree) []*unstructured.Unstructured {
+	name := c.name + "-store"
+	spec := with(workloadSpec(name, simplePod(drawn["image"].(string))), "replicas", drawn["replicas"])
+	// An operator waits for all its pods, so only a component without one holds some back.
+	if c.parts["ClusterOperator"] == nil && drawn["partition"] != nil {
+		spec["updateStrategy"] = tree{"type": "RollingUpdate", "rollingUpdate": tree{"partition": drawn["partition"]}}
+	}
+	return objects(manifest("apps/v1", "StatefulSet", releaseNamespace, name, tree{"spec": spec}))
 }
 
 func renderDeployment(c component, drawn tree) []*unstructured.Unstructured {
@@ -189,7 +230,7 @@ func renderDeployment(c component, drawn tree) []*unstructured.Unstructured {
 		// Two such pods cannot share a node, and there may be only one.
 		spec["replicas"], spec["strategy"] = int64(1), tree{"type": "Recreate"}
 	}
-	return objects(manifest("apps/v1", "Deployment", releaseNamespace, c.name, tree{"metadata": drawn["metadata"], "spec": spec}))
+	return objects(manifest("apps/v1", "Deployment", releaseNamespace, c.name, tree{"metadata": metadataOf(drawn), "spec": spec}))
 }
 
 func workloadSpec(name string, pod tree) tree {
@@ -210,6 +251,9 @@ func renderService(c component, drawn tree) []*unstructured.Unstructured {
 		}
 		ports = append(ports, port)
 	}
+	if drawn["unnamed"] == true && len(ports) == 1 {
+		ports[0] = with(ports[0], "name", nil)
+	}
 	spec := with(tree{"selector": tree{"app": c.name}, "ports": ports}, "type", drawn["type"])
 	if drawn["narrow"] == true {
 		spec = withAt(spec, "platform", "selector", "part-of")
@@ -222,5 +266,9 @@ func renderOperator(c component, drawn tree) []*unstructured.Unstructured {
 	if version := drawn["operand"]; version != nil {
 		versions = append(versions, tree{"name": c.name, "version": version})
 	}
-	return objects(manifest("config.openshift.io/v1", "ClusterOperator", "", c.name, tree{"status": tree{"versions": versions}}))
+	status := tree{"versions": versions}
+	if drawn["related"] == true {
+		status["relatedObjects"] = list{tree{"group": "", "resource": "namespaces", "name": releaseNamespace}}
+	}
+	return objects(manifest("config.openshift.io/v1", "ClusterOperator", "", c.name, tree{"metadata": drawn["metadata"], "status": status}))
 }

@@ -2,6 +2,9 @@ package generate
 
 import "slices"
 
+// fromField stands for a variable that takes its value from the pod.
+const fromField = "metadata.name"
+
 var (
 	portNames   = []string{"metrics", "https", "health", "grpc"}
 	volumeNames = []string{"config", "certs", "scratch", "token"}
@@ -13,7 +16,7 @@ var (
 		tree{"exec": tree{"command": list{"true"}}, "initialDelaySeconds": int64(10)},
 		tree{"grpc": tree{"port": int64(8443)}, "successThreshold": int64(1)},
 	}
-	seLinux = oneOf{tree{"level": "s0"}, tree{"type": "spc_t"}}
+	seLinux = oneOf{tree{"level": "s0"}, tree{"type": "spc_t"}, tree{"user": "system_u", "role": "system_r"}}
 	seccomp = oneOf{tree{"type": "RuntimeDefault"}, tree{"type": "Unconfined"}}
 
 	container = record{
@@ -26,10 +29,10 @@ var (
 		{"resources", seldom(oneOf{
 			tree{"requests": tree{"cpu": "10m"}}, tree{"requests": tree{"cpu": "0.02", "memory": "50Mi"}}, tree{"limits": tree{"memory": "64Mi"}},
 		})},
-		{"env", maybe{keyed{key: "name", names: []string{"LEVEL", "MODE", "POD"}, fewest: 1, most: 2, entry: record{{"value", oneOf{"1", "2"}}}}, 2}},
+		{"env", maybe{keyed{key: "name", names: []string{"LEVEL", "MODE", "POD"}, fewest: 1, most: 2, entry: record{{"value", oneOf{"1", "2", fromField}}}}, 2}},
 		{"envFrom", seldom(oneOf{list{tree{"configMapRef": tree{"name": "settings"}}}, list{tree{"secretRef": tree{"name": "keys"}}}})},
 		{"ports", keyed{key: "name", names: portNames, most: 2, entry: record{
-			{"containerPort", numbers(0, 1, 2)}, {"protocol", seldom(oneOf{"TCP"})},
+			{"containerPort", numbers(0, 1, 2)}, {"protocol", seldom(oneOf{"TCP"})}, {"unnamed", seldom(oneOf{true})},
 		}}},
 		{"volumeMounts", keyed{key: "mountPath", names: []string{"/etc/a", "/etc/b", "/var/c"}, most: 2, entry: record{
 			{"name", numbers(0, 0, 1)}, {"readOnly", seldom(either)},
@@ -37,11 +40,11 @@ var (
 		{"readinessProbe", maybe{probe, 2}},
 		{"livenessProbe", seldom(probe)},
 		{"startupProbe", maybe{probe, 5}},
-		{"securityContext", seldom(record{
+		{"securityContext", often(record{
 			{"runAsUser", often(numbers(1000, 2000))}, {"runAsGroup", seldom(numbers(1000, 2000))}, {"runAsNonRoot", seldom(either)},
 			{"privileged", seldom(oneOf{false})}, {"readOnlyRootFilesystem", often(either)}, {"allowPrivilegeEscalation", often(either)},
 			{"capabilities", often(oneOf{tree{"drop": list{"ALL"}}, tree{"add": list{"NET_RAW"}}, tree{"drop": list{"MKNOD"}}})},
-			{"seLinuxOptions", seldom(seLinux)}, {"seccompProfile", seldom(seccomp)},
+			{"seLinuxOptions", often(seLinux)}, {"seccompProfile", seldom(seccomp)},
 		})},
 	}
 
@@ -95,11 +98,21 @@ func finishPod(drawn any, firstPort int64) tree {
 	}
 	var taken []any
 	for _, each := range entriesAt(drawn, "containers") {
-		var ports, mounts list
+		var env, ports, mounts list
+		for _, variable := range entriesAt(each, "env") {
+			if at(variable, "value") == fromField {
+				variable = tree{"name": at(variable, "name"), "valueFrom": tree{"fieldRef": tree{"fieldPath": fromField}}}
+			}
+			env = append(env, variable)
+		}
 		for _, port := range entriesAt(each, "ports") {
 			if name := at(port, "name"); !slices.Contains(taken, name) {
 				taken = append(taken, name)
-				ports = append(ports, with(port, "containerPort", firstPort+10*int64(slices.Index(portNames, name.(string)))+at(port, "containerPort").(int64)))
+				port = with(port, "containerPort", firstPort+10*int64(slices.Index(portNames, name.(string)))+at(port, "containerPort").(int64))
+				if at(port, "unnamed") != nil {
+					port = with(with(port, "unnamed", nil), "name", nil)
+				}
+				ports = append(ports, port)
 			}
 		}
 		for _, mount := range entriesAt(each, "volumeMounts") {
@@ -107,7 +120,7 @@ func finishPod(drawn any, firstPort int64) tree {
 				mounts = append(mounts, with(mount, "name", at(volumes[int(at(mount, "name").(int64))%len(volumes)], "name")))
 			}
 		}
-		containers = append(containers, with(with(each, "ports", orNil(ports)), "volumeMounts", orNil(mounts)))
+		containers = append(containers, with(with(with(each, "env", orNil(env)), "ports", orNil(ports)), "volumeMounts", orNil(mounts)))
 	}
 	return with(with(drawn, "containers", containers), "volumes", orNil(volumes))
 }
@@ -128,10 +141,13 @@ func movePort(s source, pod any) any {
 }
 
 func namedPorts(pod any) []any {
-	var names []any
+	var names, taken []any
 	for _, each := range entriesAt(pod, "containers") {
 		for _, port := range entriesAt(each, "ports") {
-			names = append(names, at(port, "name"))
+			if !slices.Contains(taken, at(port, "name")) && at(port, "unnamed") == nil {
+				names = append(names, at(port, "name"))
+			}
+			taken = append(taken, at(port, "name"))
 		}
 	}
 	return names

@@ -15,7 +15,7 @@ import (
 // componentNames include those of the operators that have more to do than report.
 var componentNames = []string{"network", "machine-config", "service-ca", "dns", "ingress", "console", "storage"}
 
-var runLevels = []string{"50", "50", "50", "20", "20", "70", "70", "90"}
+var runLevels = []string{"50", "50", "50", "20", "20", "70", "70", "90", ""}
 
 // component is one file of a release.
 type component struct {
@@ -28,6 +28,8 @@ type component struct {
 type release struct {
 	version    semver.Version
 	components []component
+	// retired is a manifest that it has besides, if that is not nil.
+	retired *unstructured.Unstructured
 }
 
 // releaseSource draws releases from the parts that are switched on for this scenario.
@@ -36,10 +38,11 @@ type releaseSource struct {
 	enabled []part
 }
 
-func (s source) releases() []release {
+// releases leaves operators out of plain manifests.
+func (s source) releases(plain bool) []release {
 	r := releaseSource{source: s}
 	for _, each := range parts {
-		if usual(each) && !s.rarely(3) || s.rarely(2) {
+		if (usual(each) && !s.rarely(3) || s.rarely(2)) && (!plain || each.name != "ClusterOperator") {
 			r.enabled = append(r.enabled, each)
 		}
 	}
@@ -117,6 +120,9 @@ type files = map[string][]*unstructured.Unstructured
 
 func (r release) files(common files) files {
 	all := maps.Clone(common)
+	if r.retired != nil {
+		all[fileName("10", r.retired.GetName())] = objects(r.retired)
+	}
 	for _, c := range r.components {
 		var manifests []*unstructured.Unstructured
 		for _, each := range parts {
@@ -131,7 +137,11 @@ func (r release) files(common files) files {
 	return all
 }
 
+// fileName with no level is one that OpenShift takes for a level of its own, after all others.
 func fileName(level, component string) string {
+	if level == "" {
+		return component + ".yaml"
+	}
 	return fmt.Sprintf("0000_%s_%s_all.yaml", level, component)
 }
 
@@ -167,6 +177,18 @@ func written(chain []release, common files) []scenarios.Release {
 			}
 		}
 		result, previous = append(result, spec), all
+	}
+	return result
+}
+
+// writtenPlain gives each release as plain manifests.
+func writtenPlain(chain []release, common files) (result []scenarios.Release) {
+	for _, each := range chain {
+		spec, all := scenarios.Release{Version: each.version.String()}, each.files(common)
+		for _, name := range slices.Sorted(maps.Keys(all)) {
+			spec.Objects = append(spec.Objects, all[name]...)
+		}
+		result = append(result, spec)
 	}
 	return result
 }

@@ -1,7 +1,7 @@
 package generate
 
 import (
-	"encoding/json"
+	"fmt"
 
 	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +27,9 @@ func (p *plot) holdByGate() {
 	configMap := func(namespace, name string, data tree) []*unstructured.Unstructured {
 		return objects(manifest("v1", "Namespace", "", namespace, nil), manifest("v1", "ConfigMap", namespace, name, tree{"data": data}))
 	}
+	if p.rarely(2) {
+		p.add(scenarios.Step{Apply: configMap("openshift-config-managed", "admin-gates", with(gates, "misnamed", "A gate needs its version."))})
+	}
 	p.add(scenarios.Step{Apply: configMap("openshift-config-managed", "admin-gates", gates)})
 	if p.half() {
 		p.undo = append(p.undo, scenarios.Step{Apply: configMap("openshift-config", "admin-acks", with(acks, "ack-4.7-removals", "no"))})
@@ -34,24 +37,79 @@ func (p *plot) holdByGate() {
 	p.undo = append(p.undo, scenarios.Step{Apply: configMap("openshift-config", "admin-acks", acks)})
 }
 
+const clusterVersion = "ClusterVersion/version"
+
+func patch(object, format string, values ...any) scenarios.Step {
+	return scenarios.Step{Patch: &scenarios.Patch{Object: object, With: fmt.Appendf(nil, format, values...)}}
+}
+
+// setChannel may also have the update service recommend the target, or warn of it.
 func (p *plot) setChannel() {
-	p.add(scenarios.Step{Patch: &scenarios.Patch{Object: "ClusterVersion/version", With: json.RawMessage(`{"spec":{"channel":"stable"}}`)}})
+	p.add(patch(clusterVersion, `{"spec":{"channel":"stable"}}`))
+	release := fmt.Sprintf(`{"version":%q,"image":"offered"}`, p.chain[pick(p.source, 0, p.target, p.target)].version)
+	offer := patch(clusterVersion, `{"status":{"availableUpdates":[%s]}}`, release)
+	if p.half() {
+		offer = patch(clusterVersion, `{"status":{"conditionalUpdates":[{"release":%s,"conditions":[{"type":"Recommended","status":%q,"reason":"KnownIssue"}]}]}}`,
+			release, pick(p.source, "True", "False"))
+	}
+	if offer.Patch.Status = true; !p.rarely(2) {
+		p.steps = append(p.steps, offer)
+	}
+}
+
+// requestAmiss asks for a release that does not exist or is not in its image, or withdraws the request. The legal one is then made again.
+func (p *plot) requestAmiss() {
+	p.add(patch(clusterVersion, `{"spec":{"desiredUpdate":%s}}`, pick(p.source, `{"version":"4.7.99","image":null}`, `{"version":"4.7.98"}`, `null`)))
+	if p.rarely(2) {
+		p.add(patch(clusterVersion, `{"spec":{"desiredUpdate":null}}`))
+	}
+	p.undo = append(p.undo, scenarios.Step{Update: p.chain[p.target].version.String(), Force: p.forced})
+}
+
+// retireSlowly has the second release delete an object that a finalizer keeps, which holds back the next minor update.
+func (p *plot) retireSlowly() {
+	retired := func(metadata tree) *unstructured.Unstructured {
+		return manifest("v1", "ConfigMap", releaseNamespace, "retired", tree{"metadata": metadata})
+	}
+	for i := range p.chain {
+		p.chain[i].retired = retired(tree{"annotations": tree{"release.openshift.io/delete": "true"}})
+	}
+	p.chain[0].retired = retired(tree{"finalizers": list{"example.com/backup"}})
+	p.undoAtLast = append(p.undoAtLast, scenarios.Step{Apply: objects(retired(nil))})
+}
+
+// holdDeletion deletes a workload of the release, and keeps it terminating for a while.
+func (p *plot) holdDeletion() {
+	kind := pick(p.source, "Deployment", "DaemonSet")
+	if names := having(p.chain, kind); len(names) > 0 && !p.edited {
+		subject := kind + "/" + releaseNamespace + "/" + names[0]
+		if p.edited = true; kind == "DaemonSet" {
+			subject += "-node"
+		}
+		p.add(patch(subject, `{"metadata":{"finalizers":["example.com/backup"]}}`))
+		p.add(scenarios.Step{Delete: subject})
+		p.undo = append(p.undo, patch(subject, `{"metadata":{"finalizers":null}}`))
+	}
+}
+
+func (p *plot) failJobs() {
+	p.add(scenarios.Step{Fault: &scenarios.Fault{Type: scenarios.CrashingPod, Image: "task:1", For: p.minutes(2, 15)}})
+}
+
+// troubleInstall starts a fault that the first release meets.
+func (p *plot) troubleInstall() {
+	fault := &scenarios.Fault{Type: pick(p.source, scenarios.APIError, scenarios.LostReply), Actor: orchestrator, Percent: pick(p.source, 30, 70), For: p.seconds(10, 90)}
+	if names := having(p.chain[:1], "ClusterOperator"); len(names) > 0 && p.half() {
+		fault = &scenarios.Fault{Type: pick(p.source, scenarios.DegradedOperator, scenarios.UnavailableOperator), Operator: pick(p.source, names...), For: p.minutes(10, 50)}
+	}
+	p.steps = append(p.steps, scenarios.Step{Fault: fault})
 }
 
 // addToRelease has someone put a label and an annotation on an object of the release.
 func (p *plot) addToRelease() {
 	if names := having(p.chain, "Deployment"); len(names) > 0 && !p.edited {
 		p.edited = true
-		patch := json.RawMessage(`{"metadata":{"labels":{"cost-center":"a"},"annotations":{"contact":"b"}}}`)
-		p.add(scenarios.Step{Patch: &scenarios.Patch{Object: "Deployment/" + releaseNamespace + "/" + pick(p.source, names...), With: patch}})
-	}
-}
-
-// uncordonMidDrain lets pods onto a node, which may be the one that is being drained.
-func (p *plot) uncordonMidDrain() {
-	if p.topology.Nodes == "" {
-		p.steps = append(p.steps, scenarios.Step{
-			AfterRequest: &scenarios.RequestMatch{Verb: "evict"}, AtLatest: p.minutes(20), Uncordon: pick(p.source, p.topology.hosts[:min(2, len(p.topology.hosts))]...),
-		})
+		p.add(patch("Deployment/"+releaseNamespace+"/"+pick(p.source, names...),
+			pick(p.source, `{"metadata":{"labels":{"cost-center":"a"},"annotations":{"contact":"b"}}}`, `{"metadata":{"ownerReferences":null}}`)))
 	}
 }

@@ -13,11 +13,15 @@ import (
 func Scenario(t *rapid.T, controllers ...scenarios.Controller) *scenarios.Scenario {
 	s := source{t, readers(controllers)}
 	p := &plot{source: s, topology: s.topology()}
-	p.workloads, p.chain = s.workloads(p.topology), s.releases()
+	write, plain := written, s.rarely(3)
+	if plain {
+		write = writtenPlain
+	}
+	p.workloads, p.chain = s.workloads(p.topology), s.releases(plain)
 	p.draw()
 
 	scenario := &scenarios.Scenario{
-		Name: "generated", Seed: s.seed(), Cluster: p.topology.Cluster, Releases: append(written(p.chain, s.commonFiles()), p.illegal...),
+		Name: "generated", Seed: s.seed(), Cluster: p.topology.Cluster, Releases: append(write(p.chain, s.commonFiles()), p.illegal...),
 		Steps: p.steps, Floors: map[string]int{"*": 0},
 	}
 	for _, w := range p.workloads {

@@ -22,6 +22,8 @@ type plot struct {
 	steps []scenarios.Step
 	// undo lifts the holds that steps have put on the update.
 	undo []scenarios.Step
+	// undoAtLast lifts those that are to outlast an update.
+	undoAtLast []scenarios.Step
 	// unpromised has the workloads that a step may rightly take down.
 	unpromised []string
 	// rolled has the workloads that a step has given a new image.
@@ -34,19 +36,27 @@ type plot struct {
 }
 
 func (p *plot) draw() {
-	p.events = some(p.source, p.holdByOverride, p.holdByOperator, p.ailOperator, p.ailOperator, p.editRelease, p.rollWorkload, p.restartUpdater, p.addToRelease, p.setChannel)
+	p.events = some(p.source, p.holdByOverride, p.holdByOperator, p.ailOperator, p.ailOperator, p.editRelease, p.rollWorkload, p.restartUpdater, p.addToRelease, p.setChannel,
+		p.requestAmiss, p.enableCapability)
 	for _, faultType := range harmless {
 		if p.half() {
 			p.events = append(p.events, func() { p.add(scenarios.Step{Fault: p.harmlessFault(faultType)}) })
 		}
 	}
-	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode, p.uncordonMidDrain} {
+	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode, p.uncordonMidDrain, p.degradeNode, p.editPool, p.failJobs, p.holdDeletion} {
 		if p.rarely(2) {
 			p.events = append(p.events, event)
 		}
 	}
 	if p.rarely(3) {
 		p.overrideForGood()
+	}
+	p.drawSettings()
+	if p.rarely(3) {
+		p.retireSlowly()
+	}
+	if p.rarely(2) {
+		p.troubleInstall()
 	}
 	p.steps = append(p.steps, scenarios.Step{Install: p.chain[0].version.String()})
 	for p.target = 1; p.target < len(p.chain); p.target++ {
@@ -75,6 +85,9 @@ func (p *plot) drawUpdate() {
 	p.drawEvents(pick(p.source, 0, 1, 2, 3))
 	if p.rarely(4) {
 		p.add(scenarios.Step{Update: p.chain[p.target].version.String(), Force: true})
+	}
+	if p.target == len(p.chain)-1 {
+		p.undo = append(p.undo, p.undoAtLast...)
 	}
 	for _, step := range p.undo {
 		step.After = p.minutes(1, 10, 35)
@@ -111,7 +124,10 @@ func (p *plot) holdByOverride() {
 	}
 	p.overriding = true
 	override := api.Override{Group: pick(p.source, "apps", "apps/v1"), Kind: "Deployment", Namespace: releaseNamespace, Name: pick(p.source, names...), Unmanaged: true}
-	p.add(scenarios.Step{Overrides: &[]api.Override{override}})
+	// These two must make no difference: one is for a namesake, and the other leaves the Service managed.
+	elsewhere, managed := override, api.Override{Group: "v1", Kind: "Service", Namespace: releaseNamespace, Name: override.Name}
+	elsewhere.Namespace, elsewhere.Unmanaged = userNamespace, false
+	p.add(scenarios.Step{Overrides: new(append(some(p.source, elsewhere, managed), override))})
 	p.undo = append(p.undo, scenarios.Step{Overrides: &[]api.Override{}})
 }
 
@@ -120,6 +136,9 @@ func (p *plot) overrideForGood() {
 	var overrides []api.Override
 	for _, name := range having(p.chain, "Config") {
 		overrides = append(overrides, api.Override{Group: configGroups[0], Kind: "Config", Name: name, Unmanaged: true})
+	}
+	for _, name := range having(p.chain, "ConfigMap") {
+		overrides = append(overrides, api.Override{Group: pick(p.source, "", "v1"), Kind: "ConfigMap", Namespace: releaseNamespace, Name: name, Unmanaged: true})
 	}
 	// An override may also come ahead of the release that brings its object.
 	for _, name := range having(p.chain[len(p.chain)-1:], "ClusterOperator") {
@@ -145,13 +164,21 @@ func (p *plot) ailOperator() {
 func (p *plot) afflict(fault scenarios.Fault) {
 	if names := having(p.chain, "ClusterOperator"); len(names) > 0 {
 		fault.Operator = pick(p.source, names...)
+		if fault.Type != scenarios.SlowOperator && p.half() {
+			fault.Reason, fault.Message = "NoQuorum", "Too few members are left."
+		}
 		p.add(scenarios.Step{Fault: &fault})
+		// Status words the trouble of several operators otherwise.
+		if other := fault; p.half() {
+			other.Operator = pick(p.source, names...)
+			p.steps = append(p.steps, scenarios.Step{Fault: &other})
+		}
 	}
 }
 
 // editRelease damages an object that the orchestrator must then repair.
 func (p *plot) editRelease() {
-	kind := pick(p.source, "Deployment", "Deployment", "Service", "DaemonSet")
+	kind := pick(p.source, "Deployment", "Deployment", "Service", "DaemonSet", "ClusterOperator")
 	names := having(p.chain, kind)
 	// Once only, since a second edit might come before a deleted object is back.
 	if len(names) == 0 || p.edited {
@@ -160,6 +187,9 @@ func (p *plot) editRelease() {
 	p.edited = true
 	subject := kind + "/" + releaseNamespace + "/" + pick(p.source, names...)
 	switch {
+	case kind == "ClusterOperator" && !p.forced:
+		p.add(scenarios.Step{Delete: kind + "/" + names[0]})
+	case kind == "ClusterOperator":
 	case kind == "DaemonSet":
 		p.add(scenarios.Step{Delete: subject + "-node"})
 	case kind == "Deployment" && p.half():
@@ -210,13 +240,6 @@ func (p *plot) restartUpdater() {
 	p.steps = append(p.steps, step)
 }
 
-func (p *plot) crashNode() {
-	for _, w := range p.workloads {
-		p.unpromised = append(p.unpromised, w.name)
-	}
-	p.add(scenarios.Step{Fault: &scenarios.Fault{Type: scenarios.NodeCrash, Node: pick(p.source, p.topology.nodes()...), For: p.seconds(20, 120, 480, 1500)}})
-}
-
 func (p *plot) breakPods() {
 	fault := &scenarios.Fault{Type: pick(p.source, scenarios.NeverReadyPod, scenarios.CrashingPod), For: p.minutes(2, 15, 70)}
 	if w, exists := p.someWorkload(); exists && p.half() {
@@ -226,19 +249,4 @@ func (p *plot) breakPods() {
 		fault.Image = "app:" + p.chain[p.target].version.String()
 	}
 	p.add(scenarios.Step{Fault: fault})
-}
-
-func (p *plot) pausePool() {
-	pool := pick(p.source, p.topology.Pools...).Name
-	p.add(scenarios.Step{Pause: pool})
-	p.undo = append(p.undo, scenarios.Step{Unpause: pool})
-}
-
-func (p *plot) cordonNode() {
-	// A node that has been replaced could not be uncordoned.
-	if p.topology.Nodes != scenarios.ReplaceNodes {
-		node := pick(p.source, p.topology.nodes()...)
-		p.add(scenarios.Step{Cordon: node})
-		p.undo = append(p.undo, scenarios.Step{Uncordon: node})
-	}
 }

@@ -42,6 +42,13 @@ func (s source) workloads(t topology) []workload {
 	if t.Pools[0].Nodes == 3 && s.rarely(3) {
 		all = append(all, guards(t.Pools[0]))
 	}
+	// A drain that waits for an empty node would rightly never end, and a pod would be pinned to a node that is gone.
+	if !t.DrainUntilEmpty && t.Nodes == "" && s.rarely(2) {
+		all = append(all, s.returning(t))
+	}
+	if t.Pools[0].Nodes == 3 && s.rarely(2) {
+		all = append(all, poolOperator())
+	}
 	return all
 }
 
@@ -154,6 +161,33 @@ func (s source) unprotected(t topology) workload {
 	}
 	w.objects = append(w.objects, manifest("apps/v1", w.kind, userNamespace, name, tree{"spec": with(spec, "replicas", replicas)}))
 	return w
+}
+
+// returning has a pod that comes back to a cordoned node.
+func (s source) returning(t topology) workload {
+	const name = "agent"
+	pod := simplePod("agent:1")
+	w := workload{kind: "StatefulSet", name: name}
+	if s.half() {
+		pod["nodeSelector"] = tree{hostLabel: t.hosts[0]}
+		pod["tolerations"] = list{pick(s, tree{"operator": "Exists"}, tree{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"})}
+	} else {
+		pod["nodeName"] = t.hosts[0]
+	}
+	spec := workloadSpec(name, pod)
+	if s.half() {
+		w.kind, spec["strategy"] = "Deployment", tree{"type": "Recreate"}
+	}
+	w.objects = objects(manifest("apps/v1", w.kind, userNamespace, name, tree{"spec": spec}))
+	return w
+}
+
+// poolOperator is the pod whose node is the last of the control plane to be updated.
+func poolOperator() workload {
+	const name, master = "machine-config-operator", "node-role.kubernetes.io/master"
+	pod := with(with(simplePod("operator:1"), "nodeSelector", tree{master: ""}), "tolerations", list{tree{"key": master, "operator": "Exists"}})
+	spec := withAt(workloadSpec(name, pod), name, "template", "metadata", "labels", "k8s-app")
+	return workload{kind: "Deployment", name: name, objects: objects(manifest("apps/v1", "Deployment", userNamespace, name, tree{"spec": spec}))}
 }
 
 // guards are the bare pods by which OpenShift gives etcd a budget.

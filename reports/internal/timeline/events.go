@@ -38,24 +38,24 @@ func (t *traceReader) read(event sim.Event) {
 		t.nodeEvent(event)
 	case event.Verb == "FaultStarted" || event.Verb == "FaultHealed":
 		t.lanes.get(Faults, event.Key.String()).fault(at, event)
-	case event.Verb == "LevelStarted":
+	case event.Verb == verbs.LevelStarted:
 		t.levels.start(event, t.lanes.get(Levels, "Run level "+event.Note))
-	case event.Verb == "TaskWaiting":
+	case event.Verb == verbs.TaskWaiting:
 		t.levels.waits(event)
 		t.laneOfTask(event).mark(event, Wait, "")
-	case event.Verb == "TaskFailed":
+	case event.Verb == verbs.TaskFailed:
 		t.laneOfTask(event).mark(event, Failure, "")
-	case event.Verb == "UpdateAccepted" || event.Verb == "UpdateCompleted":
+	case event.Verb == verbs.UpdateAccepted || event.Verb == verbs.UpdateCompleted:
 		t.levels.updateChanged(event)
 		t.lanes.get(Version, event.Key.String()).mark(event, Notice, "")
-	case event.Verb == "UpdateRefused":
+	case event.Verb == verbs.UpdateRefused:
 		t.lanes.get(Version, event.Key.String()).mark(event, Failure, "")
 	case event.Verb == "Stopped" || event.Verb == "Started":
 		t.lanes.get(Actors, event.Actor).set(at, "stopped", event.Verb == "Stopped", event.Note)
 	case slices.Contains([]string{"CommandStarted", "CommandSucceeded", "ControlPlaneUpdated", "Exited"}, event.Verb):
 		t.lanes.get(Actors, event.Actor).mark(event, Notice, "")
-	case event.Verb == "PassStarted":
-	case event.Verb == "PassFailed":
+	case event.Verb == verbs.PassStarted:
+	case event.Verb == verbs.PassFailed:
 		t.lanes.get(Actors, event.Actor).mark(event, Wait, "")
 	case t.replicas.has(event.Key):
 		t.lanes.get(Workloads, t.replicas.topmost(event.Key).String()).mark(event, Failure, "")
@@ -128,8 +128,8 @@ func (t *traceReader) podEvent(event sim.Event) {
 func (t *traceReader) nodeEvent(event sim.Event) {
 	lane, at := t.lanes.get(Nodes, event.Key.String()), seconds(event.At)
 	switch event.Verb {
-	case "DrainStarted", verbs.Drained:
-		lane.set(at, "draining", event.Verb == "DrainStarted", "")
+	case verbs.DrainStarted, verbs.Drained:
+		lane.set(at, "draining", event.Verb == verbs.DrainStarted, "")
 	case verbs.Rebooting:
 		// A drain that was given up has no end of its own.
 		lane.set(at, "draining", false, "")
@@ -144,10 +144,10 @@ func (t *traceReader) nodeEvent(event sim.Event) {
 	case verbs.Booted:
 		lane.set(at, "rebooting", false, "")
 		lane.set(at, "booting", false, "")
-	case verbs.Removing, "NodeUpdated":
+	case verbs.Removing, verbs.NodeUpdated:
 		lane.set(at, "draining", false, "")
 		lane.mark(event, Notice, "")
-	case "FailedToDrain", "BootFailed", "DrainForced", "UpgradeFailed", "NodeSkipped":
+	case verbs.FailedToDrain, "BootFailed", "DrainForced", "UpgradeFailed", "NodeSkipped":
 		lane.mark(event, Failure, "")
 	}
 }

@@ -1,6 +1,9 @@
 package timeline
 
-import "github.com/upsim/upsim/sim"
+import (
+	"github.com/upsim/upsim/internal/verbs"
+	"github.com/upsim/upsim/sim"
+)
 
 // levels follows how far an update has come. Each new pass goes over the earlier
 // run levels again, and the trace does not say when it is back at the one that waits.
@@ -34,7 +37,7 @@ func (l *levels) waits(event sim.Event) {
 // updateChanged takes the acceptance or the end of an update. An orchestrator
 // that restarts accepts the same one again.
 func (l *levels) updateChanged(event sim.Event) {
-	if event.Verb == "UpdateAccepted" && event.Note == l.version && l.current != nil {
+	if event.Verb == verbs.UpdateAccepted && event.Note == l.version && l.current != nil {
 		return
 	}
 	l.version, l.waiting = event.Note, nil

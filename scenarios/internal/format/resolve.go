@@ -92,6 +92,7 @@ func (c Cluster) overlaid(top Cluster) Cluster {
 	c.MaxSurge = cmp.Or(top.MaxSurge, c.MaxSurge)
 	c.DrainTimeout = cmp.Or(top.DrainTimeout, c.DrainTimeout)
 	c.RetryAfterFaults = c.RetryAfterFaults || top.RetryAfterFaults
+	c.CheckRules = c.CheckRules || top.CheckRules
 	c.DrainUntilEmpty = c.DrainUntilEmpty || top.DrainUntilEmpty
 	c.OverridesWarnOnPatch = c.OverridesWarnOnPatch || top.OverridesWarnOnPatch
 	c.Timings = Timings{

@@ -75,8 +75,10 @@ type Cluster struct {
 	// pods that it listed.
 	DrainUntilEmpty bool `json:"drainUntilEmpty,omitempty"`
 	// OverridesWarnOnPatch lets a patch update start despite unmanaged overrides.
-	OverridesWarnOnPatch bool    `json:"overridesWarnOnPatch,omitempty"`
-	Timings              Timings `json:"timings,omitzero"`
+	OverridesWarnOnPatch bool `json:"overridesWarnOnPatch,omitempty"`
+	// CheckRules holds upsim's own orchestrator and node pools to every rule of their manual, unless there are defects.
+	CheckRules bool    `json:"checkRules,omitempty"`
+	Timings    Timings `json:"timings,omitzero"`
 }
 
 // NodeUpdate is a way to update nodes.

@@ -19,6 +19,7 @@ const (
 	VersionSkew        = "version-skew"
 	Permitted          = "permitted"
 	PoolRules          = "pool-rules"
+	FollowsRules       = "follows-rules"
 )
 
 // Invariant describes one that is built in.
@@ -50,6 +51,7 @@ func Catalog() []Invariant {
 		{Name: KeepsReferences, Topic: "references", Optional: true, Summary: "No pod names a Secret, ConfigMap, key or account that Helm or kubectl removed."},
 		{Name: VersionSkew, Topic: "version skew", Optional: true, Summary: "A new Kubernetes version keeps the skew rules, and removes no API that is still used."},
 		{Name: Permitted, Topic: "permissions", Optional: true, Summary: "RBAC does not keep refusing a guest that runs as a ServiceAccount."},
+		{Name: FollowsRules, Topic: "rules of the orchestrator", Optional: true, Summary: "upsim's own orchestrator and node pools keep every rule of their manual."},
 	}
 }
 

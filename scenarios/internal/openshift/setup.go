@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upsim/upsim/scenarios/internal/invariants/rules"
+
 	"github.com/blang/semver/v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,6 +32,9 @@ func (u *Updater) SetUp(nodes update.NodeStrategy) error {
 	}
 	if u.Scenario.Cluster.Nodes == format.LeaveNodes {
 		nodes = nil
+	}
+	if in, checked := rulesFor(u.Env, OrchestratorActor); checked {
+		u.judge = rules.Orchestrator(in, u.Input.Releases, u.Scenario.Cluster.OverridesWarnOnPatch)
 	}
 	rollout := cmp.Or(u.Scenario.Cluster.Timings.OperatorRollout, defaultOperatorRollout)
 	u.Operators = startOperators(u.Kernel, u.Cluster, u.Input.Releases, sim.Range(rollout), nodes)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/upsim/upsim/scenarios/internal/invariants/rules"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -44,6 +46,8 @@ type Pools struct {
 	loop   standin.Loop
 	target string
 	parsed map[string]parsedPool
+	// judge is nil unless the rules are checked.
+	judge *rules.Judge
 }
 
 // NewPools returns pools that have been asked for nothing.
@@ -72,6 +76,13 @@ func (p *Pools) SetUp(pools []format.Pool) error {
 		MaxUnavailable:    p.Scenario.Cluster.MaxUnavailable,
 		ControlPlaneFirst: p.Input.Snapshot != nil && p.Cluster.View().Get(versionKind, "", api.ClusterVersionName) == nil,
 	})
+	if in, checked := rulesFor(p.Env, PoolsActor); checked && p.Leaves == nil {
+		spec := p.Scenario.Cluster
+		p.judge = rules.Pools(in, rules.PoolOptions{
+			Replace: spec.Nodes == format.ReplaceNodes, DrainUntilEmpty: spec.DrainUntilEmpty, SingleReplica: p.singleReplica(), UpdatesWindows: !p.openShift,
+			Successor: p.Machines.Successor,
+		})
+	}
 	if p.UserCode.Runs {
 		p.agent = StartAgent(p.Kernel, p, p.Machines.Reboot)
 		p.Machines.OnBoot = p.agent.Booted
@@ -111,7 +122,8 @@ func (p *Pools) Describe(result *format.Result) {
 }
 
 // Check implements [update.NodeStrategy].
-func (*Pools) Check(monitor *invariants.Monitor) invariants.NodeStrategy {
+func (p *Pools) Check(monitor *invariants.Monitor) invariants.NodeStrategy {
+	p.judge.ReportTo(monitor)
 	return openshiftchecks.CheckPools(monitor)
 }
 

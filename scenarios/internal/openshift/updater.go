@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upsim/upsim/scenarios/internal/invariants/rules"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
@@ -30,6 +32,8 @@ type Updater struct {
 	// installed and requested are nil until a step names a release.
 	installed, requested *payload.Release
 	version              parsedVersion
+	// judge is nil unless the rules are checked.
+	judge *rules.Judge
 }
 
 // NewUpdater implements OpenShift's way of applying releases.
@@ -157,5 +161,6 @@ func (u *Updater) Check(monitor *invariants.Monitor) invariants.Updater {
 		// A program that was given no release to apply may apply what it likes.
 		in.Installed = nil
 	}
+	u.judge.ReportTo(monitor)
 	return openshiftchecks.Check(monitor, in)
 }

@@ -59,6 +59,7 @@ type run struct {
 	// successors are the starts of the user's code that replaces the updater.
 	successors []func()
 	processes  process.Set
+	followers  []func(sim.Event)
 	serving    serving
 
 	director director
@@ -192,6 +193,9 @@ func (r *run) warn(kind, subject, message string) {
 func (r *run) onEvent(event sim.Event) {
 	if r.machines != nil {
 		r.machines.OnEvent(event)
+	}
+	for _, follow := range r.followers {
+		follow(event)
 	}
 	if r.options.OnEvent != nil {
 		r.options.OnEvent(event)

@@ -13,6 +13,7 @@ import (
 	"github.com/upsim/upsim/scenarios/internal/operators"
 	"github.com/upsim/upsim/scenarios/internal/standin"
 	"github.com/upsim/upsim/scenarios/internal/update"
+	"github.com/upsim/upsim/sim"
 )
 
 // setUp builds the cluster as it is before the first step.
@@ -33,7 +34,7 @@ func (r *run) setUp() (err error) {
 	err = r.chooseTools(&update.Env{
 		Kernel: r.kernel, Cluster: r.cluster, Scenario: r.scenario, Input: r.input, Admin: r.admin, Machines: r.machines,
 		Progress: r.progress, Processes: &r.processes, Changed: &r.changed, Warn: r.warn, AwaitSettled: r.awaitSettled, UserCode: r.userCode(),
-		Abort: r.refuse,
+		Follow: func(follow func(sim.Event)) { r.followers = append(r.followers, follow) }, Faults: r.faults.InForce, Abort: r.refuse,
 	})
 	if err != nil {
 		return err

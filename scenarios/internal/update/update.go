@@ -5,6 +5,8 @@ package update
 import (
 	"time"
 
+	"github.com/upsim/upsim/scenarios/internal/faults"
+
 	"github.com/upsim/upsim/cluster"
 	"github.com/upsim/upsim/internal/process"
 	"github.com/upsim/upsim/scenarios/internal/admin"
@@ -35,6 +37,10 @@ type Env struct {
 	// AwaitSettled suspends a step until what it set up has come to rest.
 	AwaitSettled func()
 	UserCode     UserCode
+	// Follow registers a function to be called with each event of the trace.
+	Follow func(func(sim.Event))
+	// Faults returns those in force.
+	Faults func() []faults.Active
 	// Abort ends the run because of bad input that showed only now.
 	Abort func(error)
 }

@@ -23,12 +23,13 @@ import (
 	"github.com/upsim/upsim/scenarios/invariant"
 )
 
-// updateNodes prints each node that it has updated. It gives a drain up once a try has moved no pod.
+// updateNodes prints each node that it has updated. It gives a drain up once a try has left no fewer
+// pods, since one that tolerates the cordon comes back at each.
 const updateNodes = `
-pods() { kubectl get pods -A --field-selector spec.nodeName=$1 -o 'jsonpath={..metadata.uid}'; }
+pods() { kubectl get pods -A --field-selector spec.nodeName=$1 -o name | wc -l; }
 for node in $(kubectl get nodes -o 'jsonpath={.items[*].metadata.name}'); do
 	until before=$(pods $node); kubectl drain $node --ignore-daemonsets --delete-emptydir-data --force --timeout 12s >&2; do
-		[ "$(pods $node)" != "$before" ] || exit 0
+		[ $(pods $node) -lt $before ] || exit 0
 	done
 	kubectl annotate node $node upsim/reboot=now >&2
 	while kubectl get node $node -o yaml | grep -q upsim/reboot:; do sleep 0.2; done

@@ -69,7 +69,7 @@ func references(first, runs int) (all []reference, err error) {
 	return all, nil
 }
 
-// hunt leaves out the runs that never come to the mutant's code.
+// hunt leaves out the runs in which the mutant would change no value.
 func hunt(number, first int, all []reference) (o outcome) {
 	go func() {
 		for heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}; ; time.Sleep(100 * time.Millisecond) {

@@ -12,12 +12,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 const switchPackage = "github.com/upsim/upsim/internal/mutant"
 
-// site is one mutant. Text goes before and after a piece of source, with ON for its switch, so sites may nest.
+// site is one mutant. Text goes before and after a piece of source, with NUMBER for its number, so sites may nest.
 type site struct {
 	file          string
 	from, to      int
@@ -65,7 +66,7 @@ func sitesIn(path, source string) (sites []site, err error) {
 	drop := func(statements []ast.Stmt) {
 		for _, statement := range statements {
 			if droppable(statement) && !strings.HasPrefix(text(statement), "panic(") {
-				add(statement, "if !ON { ", " }", "drops")
+				add(statement, "if !mutant.On(NUMBER) { ", " }", "drops")
 			}
 		}
 	}
@@ -78,17 +79,17 @@ func sitesIn(path, source string) (sites []site, err error) {
 		case *ast.CaseClause:
 			drop(node.Body)
 		case *ast.IfStmt:
-			add(node.Cond, "ON != (", ")", "negates")
+			add(node.Cond, "mutant.On(NUMBER) != (", ")", "negates")
 		case *ast.BinaryExpr:
 			if other, ordered := otherBound[node.Op]; ordered {
-				add(node, fmt.Sprintf("(ON && %s %s %s || !ON && ", text(node.X), other, text(node.Y)), ")", "moves the bound of")
+				add(node, fmt.Sprintf("mutant.Either(NUMBER, %s %s %s, ", text(node.X), other, text(node.Y)), ")", "moves the bound of")
 			}
 			for _, operand := range []ast.Expr{node.X, node.Y} {
 				switch node.Op {
 				case token.LAND:
-					add(operand, "(ON || ", ")", "takes for true")
+					add(operand, "(mutant.Is(NUMBER) || mutant.Either(NUMBER, true, ", "))", "takes for true")
 				case token.LOR:
-					add(operand, "(!ON && (", "))", "takes for false")
+					add(operand, "(!mutant.Is(NUMBER) && mutant.Either(NUMBER, false, ", "))", "takes for false")
 				}
 			}
 		}
@@ -122,8 +123,7 @@ func rewrite(path, source string, sites []site) string {
 		if s.file == path {
 			// At one place, what ends comes first and from the inside, and what begins from the outside.
 			depth := (s.to-s.from)*len(sites) + i + 1
-			before := strings.NewReplacer("(ON ", fmt.Sprintf("(mutant.On(%d) ", i+1), "!ON ", fmt.Sprintf("!mutant.On(%d) ", i+1), "ON != (", fmt.Sprintf("mutant.On(%d) != (", i+1))
-			insertions = append(insertions, insertion{s.from, 1<<40 - depth, before.Replace(s.before)}, insertion{s.to, depth, s.after})
+			insertions = append(insertions, insertion{s.from, 1<<40 - depth, strings.ReplaceAll(s.before, "NUMBER", strconv.Itoa(i+1))}, insertion{s.to, depth, s.after})
 		}
 	}
 	slices.SortFunc(insertions, func(a, b insertion) int { return cmp.Or(a.at-b.at, a.rank-b.rank) })

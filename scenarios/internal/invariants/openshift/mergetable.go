@@ -2,6 +2,7 @@ package openshift
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,6 +105,8 @@ var allocated = slices.Concat(
 	[]string{"metadata.annotations[deployment.kubernetes.io/revision]", "metadata.annotations[deprecated.daemonset.template.generation]"},
 )
 
+var proxyVariable = regexp.MustCompile(`\.env\[(HTTP|HTTPS|NO)_PROXY]`)
+
 func below(parent string, names ...string) []string {
 	paths := make([]string, len(names))
 	for i, name := range names {
@@ -197,6 +200,10 @@ func filledIn(m *payload.Manifest, live kube.Object, d fieldpath.Difference) boo
 				return strconv.Itoa(number(port, "nodePort")) == cmp.Or(d.New, "none") && d.New != "0"
 			})
 		}
+	}
+	// The fresh install's cluster has no proxy.
+	if annotation(m, "config.openshift.io/inject-proxy") != "" && proxyVariable.MatchString(d.Path) {
+		return true
 	}
 	return invariants.Under(d.Path, allocated...) || strings.HasSuffix(d.Path, ".caBundle") && live.GetAnnotations()["service.beta.openshift.io/inject-cabundle"] == "true"
 }

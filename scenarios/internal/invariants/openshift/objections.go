@@ -77,6 +77,9 @@ func (o *objector) objections(r *request) []objection {
 	if r.release == nil {
 		return []objection{{words: "it is not a release that can be fetched", optional: true}}
 	}
+	if r.misnamed {
+		return []objection{{words: "its image holds another version", optional: true}}
+	}
 	if r.force {
 		return nil
 	}

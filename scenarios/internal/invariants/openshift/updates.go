@@ -52,7 +52,9 @@ type request struct {
 	// from is the release that was in force when it was last looked at.
 	from  api.Release
 	force bool
-	made  invariants.Moment
+	// misnamed is set if the image holds another version than was asked for.
+	misnamed bool
+	made     invariants.Moment
 }
 
 func (u *updates) changed(change kube.Change) {
@@ -96,6 +98,7 @@ func (u *updates) readRequest(change kube.Change, inForce api.Release) {
 	default:
 		next.release, next.made = u.find(next.image, next.version), invariants.Moment{At: u.Now(), Event: change.Event}
 		if next.release != nil {
+			next.misnamed = next.version != "" && next.version != next.release.Version
 			next.version = next.release.Version
 		}
 		// A change that leaves the target as it was may come too late to take back a forced start.

@@ -1,0 +1,13 @@
+package openshift
+
+import (
+	"github.com/upsim/upsim/scenarios/internal/invariants/rules"
+	"github.com/upsim/upsim/scenarios/internal/update"
+)
+
+// rulesFor reports whether an actor is held to its rules. A defect is a known breach of them.
+func rulesFor(env *update.Env, actor string) (in rules.Input, checked bool) {
+	return rules.Input{
+		Kernel: env.Kernel, View: env.Cluster.View(), Observe: env.Cluster.Observe, Follow: env.Follow, Faults: env.Faults, Actor: actor,
+	}, env.Scenario.Cluster.CheckRules && len(env.Scenario.Defects) == 0
+}
