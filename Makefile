@@ -39,13 +39,13 @@ $(LINT):
 .PHONY: bench dist
 
 # ROWS narrows the table, and AGAINST names a commit to compare with: make bench ROWS="release 500" AGAINST=6baf860.
-bench:
+bench: $(HELM_HOME)
 	@test -n "$(UPSIM_CORPUS)" || { echo "set UPSIM_CORPUS to the folder that holds releases/4.19 and releases/4.20"; exit 2; }
 	go build -o .tools/upsim ./cmd/upsim
 	if [ -n "$(AGAINST)" ]; then \
 	  rm -rf .tools/other && mkdir .tools/other && git archive $(AGAINST) | tar -x -C .tools/other && go build -C .tools/other -o upsim ./cmd/upsim; \
 	fi
-	go run ./cmd/upsim/internal/bench $(if $(AGAINST),-against $(CURDIR)/.tools/other/upsim) $(CURDIR)/.tools/upsim $(abspath $(UPSIM_CORPUS)) $(ROWS)
+	PATH=$(CURDIR)/$(HELM_HOME)/bin:$$PATH go run ./cmd/upsim/internal/bench $(if $(AGAINST),-against $(CURDIR)/.tools/other/upsim) $(CURDIR)/.tools/upsim $(abspath $(UPSIM_CORPUS)) $(ROWS)
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64

@@ -72,7 +72,7 @@ func New(options Options) *Kernel {
 	if options.SpinBudget == 0 {
 		options.SpinBudget = 100_000
 	}
-	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, roles: map[string]Role{}, trace: &Trace{digest: hashOffset, actions: map[action]*action{}}}
+	k := &Kernel{options: options, streams: map[string]*rand.Rand{}, roles: map[string]Role{}, trace: &Trace{digest: hashOffset, actions: map[actionName]*action{}}}
 	k.actor = k.NewActor("setup")
 	return k
 }

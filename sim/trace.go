@@ -66,12 +66,17 @@ type entry struct {
 }
 
 // action is the part that many events have in common.
-type action struct{ actor, verb, group, kind string }
+type action struct {
+	actionName
+	lastNote string
+}
+
+type actionName struct{ actor, verb, group, kind string }
 
 // Trace is all that was recorded in a run, in order.
 type Trace struct {
 	blocks  []*[traceBlock]entry
-	actions map[action]*action
+	actions map[actionName]*action
 	length  int
 	digest  uint64
 }
@@ -108,12 +113,17 @@ func (k *Kernel) Record(event Event) EventID {
 }
 
 func (t *Trace) keep(event *Event) {
-	done := action{event.Actor, event.Verb, event.Key.Group, event.Key.Kind}
+	done := actionName{event.Actor, event.Verb, event.Key.Group, event.Key.Kind}
 	shared := t.actions[done]
 	if shared == nil {
-		shared = new(done)
+		shared = &action{actionName: done}
 		t.actions[done] = shared
 	}
+	// A drain gets the same refusal thousands of times, and one copy of it will do.
+	if event.Note == shared.lastNote {
+		event.Note = shared.lastNote
+	}
+	shared.lastNote = event.Note
 	if t.length%traceBlock == 0 {
 		t.blocks = append(t.blocks, new([traceBlock]entry))
 	}

@@ -76,7 +76,7 @@ type likeness struct {
 }
 
 // round has, for each likeness, the refusals of one pass over the pods.
-type round map[likeness]refusals
+type round map[*likeness]refusals
 
 type refusals struct {
 	count int
@@ -100,7 +100,7 @@ type leaver struct {
 	// tryAt is when to send the next eviction, or Never.
 	tryAt   time.Duration
 	changed bool
-	// like is nil if the pod has changed since it was listed, or is one of few.
+	// like is shared by like pods. It is nil if the pod has changed since it was listed, or is one of few.
 	like *likeness
 }
 
@@ -140,10 +140,15 @@ func (e *Evictor) Terminate(pods []*corev1.Pod, deadline time.Duration) error {
 
 func (e *Evictor) until(done func(*leaver) bool, pods []*corev1.Pod, deadline time.Duration) error {
 	e.pods = nil
+	likenesses := map[likeness]*likeness{}
 	for _, pod := range pods {
 		l := &leaver{pod: pod, key: sim.Key{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}}
 		if len(pods) > mostAlike {
-			l.like = new(likenessOf(pod))
+			like := likenessOf(pod)
+			if likenesses[like] == nil {
+				likenesses[like] = &like
+			}
+			l.like = likenesses[like]
 		}
 		e.pods, e.leaving[l.key] = append(e.pods, l), e
 	}
@@ -210,7 +215,7 @@ func (e *Evictor) ask(l *leaver, answers round) error {
 	if like == nil {
 		return e.Send(context.Background(), e.client, l.pod)
 	}
-	alike := answers[*like]
+	alike := answers[like]
 	if alike.count >= mostAlike {
 		if at, refused := e.refusedAt[l.pod.UID]; refused && now-at < askAnyway {
 			return alike.last
@@ -221,7 +226,7 @@ func (e *Evictor) ask(l *leaver, answers round) error {
 		if e.refusedAt == nil {
 			e.refusedAt = map[types.UID]time.Duration{}
 		}
-		answers[*like], e.refusedAt[l.pod.UID] = refusals{alike.count + 1, err}, now
+		answers[like], e.refusedAt[l.pod.UID] = refusals{alike.count + 1, err}, now
 	}
 	return err
 }

@@ -195,7 +195,7 @@ func (s *Server) ask(request *backend.Request) ([]kube.Change, error) {
 	if err == nil {
 		return changes, nil
 	}
-	if status := apierrors.APIStatus(nil); !errors.As(err, &status) {
+	if _, refusal := errors.AsType[*apierrors.StatusError](err); !refusal {
 		s.fail(fmt.Errorf("the back end failed on %s %s: %w", request.Verb, keyOf(request), err))
 		err = apierrors.NewServiceUnavailable(s.failure.Error())
 	}
@@ -256,9 +256,8 @@ func describe(err error) (code int, note string) {
 
 // StatusOf returns what a client is told about an error.
 func StatusOf(err error) metav1.Status {
-	var status apierrors.APIStatus
-	if !errors.As(err, &status) {
-		status = apierrors.NewInternalError(err)
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.Status()
 	}
-	return status.Status()
+	return apierrors.NewInternalError(err).Status()
 }

@@ -20,11 +20,19 @@ func (g *Gateway) copyOf(object kube.Object) kube.Object {
 }
 
 // sharedClientset takes the calls that a drain makes most past client-go's fake, which copies each body twice.
-type sharedClientset struct{ *clientset }
+type sharedClientset struct {
+	*clientset
+	core *sharedCore
+}
+
+func share(c *clientset) sharedClientset {
+	return sharedClientset{c, &sharedCore{c.CoreV1(), c.gateway, map[string]*sharedPods{}}}
+}
 
 type sharedCore struct {
 	coreclient.CoreV1Interface
 	gateway *Gateway
+	pods    map[string]*sharedPods
 }
 
 type sharedPods struct {
@@ -43,12 +51,13 @@ var (
 	nodesResource = corev1.SchemeGroupVersion.WithResource("nodes")
 )
 
-func (c sharedClientset) CoreV1() coreclient.CoreV1Interface {
-	return sharedCore{c.clientset.CoreV1(), c.gateway}
-}
+func (c sharedClientset) CoreV1() coreclient.CoreV1Interface { return c.core }
 
 func (c sharedCore) Pods(namespace string) coreclient.PodInterface {
-	return sharedPods{c.CoreV1Interface.Pods(namespace), c.gateway, namespace}
+	if c.pods[namespace] == nil {
+		c.pods[namespace] = &sharedPods{c.CoreV1Interface.Pods(namespace), c.gateway, namespace}
+	}
+	return c.pods[namespace]
 }
 
 func (c sharedCore) Nodes() coreclient.NodeInterface {

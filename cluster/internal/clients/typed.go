@@ -43,7 +43,7 @@ func (g *Gateway) Kubernetes() kubernetes.Interface {
 	})
 	c.AddWatchReactor("*", func(testing.Action) (bool, watch.Interface, error) { return true, nil, errWatch })
 	if g.Shared {
-		return sharedClientset{c}
+		return share(c)
 	}
 	return c
 }

@@ -31,7 +31,7 @@ var builtIn, superseded = func() (current, old *table) {
 
 func versionOf(row *builtin.Kind, version builtin.APIVersion) *Kind {
 	kind := &Kind{
-		GroupVersionKind: version.WithKind(row.Kind), Stored: version.Version, life: version, traits: row.Traits,
+		GroupVersionKind: version.WithKind(row.Kind), Stored: version.Version, life: version, traits: row.Traits, hasGoType: row.Type != nil,
 		Resource: row.Resource, Singular: strings.ToLower(row.Kind), ShortNames: row.ShortNames,
 	}
 	if row.Is(builtin.InAll) {

@@ -45,10 +45,11 @@ type Kind struct {
 	// Entry is the item of the CRD's spec.versions.
 	Entry map[string]any
 
-	listKind string
-	traits   builtin.Trait
-	goType   reflect.Type
-	life     builtin.APIVersion
+	listKind  string
+	traits    builtin.Trait
+	goType    reflect.Type
+	hasGoType bool
+	life      builtin.APIVersion
 }
 
 // ListKind is the kind of a list of its objects.
@@ -58,10 +59,7 @@ func (k *Kind) ListKind() schema.GroupVersionKind {
 
 // HasGoType reports whether client-go has a type for a kind. Its scheme cannot
 // be asked, since any package of the program may add to that.
-func (k *Kind) HasGoType() bool {
-	row, _ := builtin.FindVersion(k.GroupVersionKind)
-	return !k.Custom() && row.Type != nil
-}
+func (k *Kind) HasGoType() bool { return k.hasGoType }
 
 // Is reports whether the kind has a trait.
 func (k *Kind) Is(trait builtin.Trait) bool { return k.traits&trait != 0 }

@@ -15,7 +15,9 @@ import (
 type Store struct {
 	kernel *sim.Kernel
 	// byKind goes by the name alone, which is quicker to look up and seldom shared.
-	byKind   map[string][]*shelf
+	byKind map[string][]*shelf
+	// recent spares nearly every read even that.
+	recent   [64]*shelf
 	shelves  []*shelf
 	watchAll []watch
 	lagging  []*View
@@ -71,6 +73,17 @@ func (s *Store) notify(change kube.Change, due func(*View) bool) {
 }
 
 func (s *Store) shelf(kind schema.GroupKind) *shelf {
+	if kind.Kind == "" {
+		return s.findShelf(kind)
+	}
+	recent := &s.recent[(len(kind.Kind)*7+int(kind.Kind[0]))%len(s.recent)]
+	if *recent == nil || (*recent).kind != kind {
+		*recent = s.findShelf(kind)
+	}
+	return *recent
+}
+
+func (s *Store) findShelf(kind schema.GroupKind) *shelf {
 	namesakes := s.byKind[kind.Kind]
 	for _, found := range namesakes {
 		if found.kind.Group == kind.Group {

@@ -49,18 +49,28 @@ func (p *plot) degradeNode() {
 		p.undo = append(p.undo, patch("Node/infra-0", label, "null"))
 		return
 	}
+	if p.rarely(2) {
+		const condition = `{"status":{"conditions":[{"type":%q,"status":%q}]}}`
+		name := pick(p.source, "DiskPressure", "NetworkUnavailable")
+		pressed, relieved := patch(node, condition, name, "True"), patch(node, condition, name, "False")
+		pressed.Patch.Status, relieved.Patch.Status = true, true
+		p.add(pressed)
+		p.undo = append(p.undo, relieved)
+		return
+	}
 	const state = `{"metadata":{"annotations":{"machineconfiguration.openshift.io/state":%q,"machineconfiguration.openshift.io/reason":%s}}}`
 	p.add(patch(node, state, pick(p.source, "Degraded", "Unreconcilable"), pick(p.source, `"a file has changed on the disk"`, "null")))
 	p.undo = append(p.undo, patch(node, state, "Done", "null"))
 }
 
-// editPool makes a pool wait for the control plane, or spoils its limit for a while.
+// editPool makes a pool wait for the control plane, or spoils its spec for a while.
 func (p *plot) editPool() {
 	pool := "MachineConfigPool/" + pick(p.source, p.topology.Pools...).Name
 	if p.half() {
 		p.add(patch(pool, `{"metadata":{"annotations":{%q:%q}}}`, api.PoolAfterAnnotation, api.MasterPool))
 		return
 	}
-	p.add(patch(pool, `{"spec":{"maxUnavailable":"some"}}`))
-	p.undo = append(p.undo, patch(pool, `{"spec":{"maxUnavailable":1}}`))
+	p.add(patch(pool, `{"spec":{%s}}`, pick(p.source,
+		`"maxUnavailable":"some"`, `"maxUnavailable":true`, `"nodeSelector":{"matchExpressions":[{"key":"a","operator":"Near"}]}`)))
+	p.undo = append(p.undo, patch(pool, `{"spec":{"maxUnavailable":1,"nodeSelector":{"matchExpressions":null}}}`))
 }

@@ -50,7 +50,7 @@ var (
 	jobLimits = record{
 		{"backoffLimit", often(numbers(150, 200))}, {"activeDeadlineSeconds", seldom(numbers(1_000_000, 2_000_000))},
 		{"ttlSecondsAfterFinished", seldom(numbers(1_000_000, 2_000_000))}, {"suspend", seldom(oneOf{false})},
-		{"parallelism", seldom(numbers(1, 2))}, {"manualSelector", maybe{oneOf{false}, 5}},
+		{"parallelism", seldom(numbers(1, 2))}, {"manualSelector", maybe{oneOf{false}, 4}},
 	}
 	jobTemplate = tree{"spec": tree{"restartPolicy": "Never", "containers": list{tree{"name": "task", "image": "task:1"}}}}
 )
@@ -94,6 +94,7 @@ var parts = []part{
 	}}}),
 	// No pod mounts it, so it stays unbound, and the cluster adds only a class.
 	plain("v1", "PersistentVolumeClaim", releaseNamespace, record{{"metadata", metadata}, {"spec", claimSpec()}}),
+	plain("v1", "Pod", releaseNamespace, record{{"metadata", metadata}, {"spec", oneOf{simplePod("tool:$VERSION"), simplePod("tool:1")}}}),
 	// A Job's template cannot change, so a release edits its limits or ships a new one.
 	{"Job", record{{"spec", jobLimits}, {"eachRelease", either}}, renderJob},
 	plain("batch/v1", "CronJob", releaseNamespace, record{{"spec", record{
@@ -107,10 +108,12 @@ var parts = []part{
 	}}}),
 	{"DaemonSet", record{
 		{"metadata", workloadMetadata}, {"pod", podSpec}, {"critical", seldom(oneOf{"system-node-critical", "system-cluster-critical"})},
-		{"updateStrategy", often(oneOf{tree{"rollingUpdate": tree{"maxUnavailable": "50%"}}, tree{"rollingUpdate": tree{"maxUnavailable": int64(2)}}})},
+		{"updateStrategy", often(oneOf{tree{"rollingUpdate": tree{"maxUnavailable": "50%"}}, tree{"type": "OnDelete"}, tree{"rollingUpdate": tree{"maxUnavailable": int64(2)}}})},
 	}, renderDaemonSet},
-	{"StatefulSet", record{{"replicas", numbers(1, 2)}, {"image", oneOf{"app:$VERSION", "pinned:1"}}, {"partition", seldom(numbers(0, 1))}}, renderStatefulSet},
-	{"Deployment", record{{"metadata", workloadMetadata}, {"pod", podSpec}, {"podLabels", labels}, {"spec", record{
+	{"StatefulSet", record{{"replicas", numbers(1, 2)}, {"image", oneOf{"app:$VERSION", "pinned:1"}}, {"updateStrategy", often(oneOf{
+		tree{"type": "OnDelete"}, tree{"type": "RollingUpdate", "rollingUpdate": tree{"partition": int64(1)}},
+	})}}, renderStatefulSet},
+	{"Deployment", record{{"metadata", workloadMetadata}, {"pod", podSpec}, {"podLabels", labels}, {"priority", seldom(numbers(0))}, {"spec", record{
 		{"replicas", often(numbers(1, 2, 3))},
 		{"strategy", often(oneOf{tree{"type": "Recreate"}, tree{"rollingUpdate": tree{"maxSurge": int64(0), "maxUnavailable": int64(1)}}, tree{"type": "RollingUpdate"}})},
 		{"paused", maybe{oneOf{false}, 5}}, {"minReadySeconds", seldom(numbers(5, 30))}, {"revisionHistoryLimit", seldom(numbers(0, 2))}, {"progressDeadlineSeconds", seldom(numbers(300, 1200))},
@@ -197,6 +200,9 @@ func renderJob(c component, drawn tree) []*unstructured.Unstructured {
 func renderDaemonSet(c component, drawn tree) []*unstructured.Unstructured {
 	name := c.name + "-node"
 	pod := with(finishPod(drawn["pod"], c.firstPort+50), "priorityClassName", drawn["critical"])
+	if at(drawn, "updateStrategy", "type") == "OnDelete" && !c.mayHoldBack() {
+		drawn = with(drawn, "updateStrategy", nil)
+	}
 	return objects(manifest("apps/v1", "DaemonSet", releaseNamespace, name, tree{
 		"metadata": metadataOf(drawn), "spec": with(workloadSpec(name, pod), "updateStrategy", drawn["updateStrategy"]),
 	}))
@@ -213,9 +219,8 @@ func metadataOf(workload tree) tree {
 func renderStatefulSet(c component, drawn tree) []*unstructured.Unstructured {
 	name := c.name + "-store"
 	spec := with(workloadSpec(name, simplePod(drawn["image"].(string))), "replicas", drawn["replicas"])
-	// An operator waits for all its pods, so only a component without one holds some back.
-	if c.parts["ClusterOperator"] == nil && drawn["partition"] != nil {
-		spec["updateStrategy"] = tree{"type": "RollingUpdate", "rollingUpdate": tree{"partition": drawn["partition"]}}
+	if c.mayHoldBack() {
+		spec = with(spec, "updateStrategy", drawn["updateStrategy"])
 	}
 	return objects(manifest("apps/v1", "StatefulSet", releaseNamespace, name, tree{"spec": spec}))
 }
@@ -226,6 +231,8 @@ func renderDeployment(c component, drawn tree) []*unstructured.Unstructured {
 	for name, value := range drawn["spec"].(tree) { // any order
 		spec[name] = value
 	}
+	// Admission gives a pod with no class the priority 0, and refuses any other.
+	spec = withAt(spec, drawn["priority"], "template", "spec", "priority")
 	if at(drawn, "pod", "hostNetwork") == true {
 		// Two such pods cannot share a node, and there may be only one.
 		spec["replicas"], spec["strategy"] = int64(1), tree{"type": "Recreate"}

@@ -21,9 +21,13 @@ var runLevels = []string{"50", "50", "50", "20", "20", "70", "70", "90", ""}
 type component struct {
 	name, level string
 	firstPort   int64
+	plain       bool
 	// parts has what was drawn for each part that the component has.
 	parts map[string]tree
 }
+
+// mayHoldBack reports whether a rollout may leave pods old. An operator would wait for them.
+func (c component) mayHoldBack() bool { return c.plain }
 
 type release struct {
 	version    semver.Version
@@ -36,13 +40,14 @@ type release struct {
 type releaseSource struct {
 	source
 	enabled []part
+	plain   bool
 }
 
 // releases leaves operators out of plain manifests.
 func (s source) releases(plain bool) []release {
-	r := releaseSource{source: s}
+	r := releaseSource{source: s, plain: plain}
 	for _, each := range parts {
-		if (usual(each) && !s.rarely(3) || s.rarely(2)) && (!plain || each.name != "ClusterOperator") {
+		if (r.usual(each) && !s.rarely(3) || s.rarely(2)) && (!plain || each.name != "ClusterOperator") {
 			r.enabled = append(r.enabled, each)
 		}
 	}
@@ -54,10 +59,15 @@ func (s source) releases(plain bool) []release {
 	if s.rarely(2) {
 		chain = append(chain, r.next(chain[1]))
 	}
+	if s.rarely(4) {
+		chain[len(chain)-1].version = semver.Version{Major: 5}
+	}
 	return chain
 }
 
-func usual(each part) bool { return each.name == "Deployment" || each.name == "ClusterOperator" }
+func (r releaseSource) usual(each part) bool {
+	return each.name == "Deployment" || each.name == "ClusterOperator" || r.plain && (each.name == "StatefulSet" || each.name == "DaemonSet")
+}
 
 func (r releaseSource) withNewComponent(components []component) []component {
 	name := pick(r.source, componentNames...)
@@ -65,10 +75,10 @@ func (r releaseSource) withNewComponent(components []component) []component {
 		return components
 	}
 	added := component{
-		name: name, level: pick(r.source, runLevels...), firstPort: 10_000 + 100*int64(slices.Index(componentNames, name)), parts: map[string]tree{},
+		name: name, plain: r.plain, level: pick(r.source, runLevels...), firstPort: 10_000 + 100*int64(slices.Index(componentNames, name)), parts: map[string]tree{},
 	}
 	for _, each := range r.enabled {
-		if usual(each) && !r.rarely(3) || r.half() {
+		if r.usual(each) && !r.rarely(3) || r.half() {
 			added.parts[each.name] = each.shape.draw(r.source).(tree)
 		}
 	}

@@ -12,8 +12,13 @@ import (
 // requestIllegal asks for a release that no cluster of this scenario may go to. A legal request follows.
 func (p *plot) requestIllegal() {
 	newest := p.chain[p.target-1].version
-	version := pick(p.source, semver.Version{Major: 4, Minor: newest.Minor + 2}, semver.Version{Major: 4, Minor: 6}, semver.Version{Major: 5, Minor: 1}, semver.Version{Major: 6})
+	version := pick(p.source, semver.Version{Major: 4, Minor: newest.Minor + 2}, semver.Version{Major: 4, Minor: 6}, semver.Version{Major: 5, Minor: newest.Minor}, semver.Version{Major: 6})
 	version.Patch = 70 + uint64(p.target)
+	// A candidate is lower than its release, and the cluster has never had it.
+	if p.rarely(2) {
+		version = p.chain[0].version
+		version.Pre = []semver.PRVersion{{VersionStr: fmt.Sprint("rc", p.target)}}
+	}
 	p.illegal = append(p.illegal, scenarios.Release{Version: version.String(), Base: p.chain[0].version.String()})
 	p.add(scenarios.Step{Update: version.String()})
 }
@@ -112,4 +117,38 @@ func (p *plot) addToRelease() {
 		p.add(patch("Deployment/"+releaseNamespace+"/"+pick(p.source, names...),
 			pick(p.source, `{"metadata":{"labels":{"cost-center":"a"},"annotations":{"contact":"b"}}}`, `{"metadata":{"ownerReferences":null}}`)))
 	}
+}
+
+// adopt starts from a cluster that another operator has installed, and that may object to a minor update.
+func (p *plot) adopt() {
+	const status = `{"status":{"desired":{"version":"4.6.9","image":"found"},"conditions":[%s],
+		"history":[{"state":"Completed","version":"4.6.9","image":"found","startedTime":"2025-12-01T00:00:00Z","completionTime":"2025-12-01T01:00:00Z"}]}}`
+	objection := pick(p.source, "", `{"type":"Upgradeable","status":"False","reason":"Unfit","message":"Not yet.","lastTransitionTime":"2025-12-01T00:00:00Z"}`)
+	found := patch(clusterVersion, status, objection)
+	found.Patch.Status = true
+	request := scenarios.Step{Update: p.chain[0].version.String(), Force: p.forced}
+	p.steps = append(p.steps, found, request)
+	if objection != "" && !p.forced {
+		request.Force, request.After = true, p.minutes(5)
+		p.steps = append(p.steps, request)
+	}
+	// Later steps edit the release's objects.
+	p.steps = append(p.steps, patch(clusterVersion, `{"metadata":{"labels":{"adopted":"yes"}}}`))
+	p.steps[len(p.steps)-1].AfterUpdate = true
+}
+
+// outlastGrace keeps operators degraded for longer than their grace, and then restarts the orchestrator.
+func (p *plot) outlastGrace() {
+	for _, name := range some(p.source, having(p.chain, "ClusterOperator")...) {
+		p.steps = append(p.steps, scenarios.Step{Fault: &scenarios.Fault{Type: scenarios.DegradedOperator, Operator: name, For: p.minutes(70, 100)}})
+	}
+	p.undo = append(p.undo, scenarios.Step{After: p.minutes(48, 55), Fault: &scenarios.Fault{Type: scenarios.Restart, Actor: orchestrator}})
+}
+
+// refusePods keeps ReplicaSets from making pods, which their Deployments report.
+func (p *plot) refusePods() {
+	for _, w := range p.workloads {
+		p.unpromised = append(p.unpromised, w.name)
+	}
+	p.add(scenarios.Step{Fault: &scenarios.Fault{Type: scenarios.APIError, Actor: "replicaset-controller", Kind: "Pod", Verbs: []string{"create"}, For: p.minutes(10, 45)}})
 }

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -43,7 +44,8 @@ func (p *plot) draw() {
 			p.events = append(p.events, func() { p.add(scenarios.Step{Fault: p.harmlessFault(faultType)}) })
 		}
 	}
-	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode, p.uncordonMidDrain, p.degradeNode, p.editPool, p.failJobs, p.holdDeletion} {
+	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode, p.uncordonMidDrain, p.degradeNode, p.editPool, p.failJobs, p.holdDeletion,
+		p.outlastGrace, p.refusePods} {
 		if p.rarely(2) {
 			p.events = append(p.events, event)
 		}
@@ -58,7 +60,11 @@ func (p *plot) draw() {
 	if p.rarely(2) {
 		p.troubleInstall()
 	}
-	p.steps = append(p.steps, scenarios.Step{Install: p.chain[0].version.String()})
+	if p.rarely(4) {
+		p.adopt()
+	} else {
+		p.steps = append(p.steps, scenarios.Step{Install: p.chain[0].version.String()})
+	}
 	for p.target = 1; p.target < len(p.chain); p.target++ {
 		p.drawUpdate()
 	}
@@ -90,7 +96,7 @@ func (p *plot) drawUpdate() {
 		p.undo = append(p.undo, p.undoAtLast...)
 	}
 	for _, step := range p.undo {
-		step.After = p.minutes(1, 10, 35)
+		step.After = cmp.Or(step.After, p.minutes(1, 10, 35))
 		p.steps = append(p.steps, step)
 	}
 	p.undo, p.overriding = nil, false

@@ -34,7 +34,7 @@ func (u *Updater) SetUp(nodes update.NodeStrategy) error {
 		nodes = nil
 	}
 	if in, checked := rulesFor(u.Env, OrchestratorActor); checked {
-		u.judge = rules.Orchestrator(in, u.Input.Releases, u.Scenario.Cluster.OverridesWarnOnPatch)
+		u.judge = rules.Orchestrator(in, u.Input.Releases, u.Scenario.Cluster.OverridesWarnOnPatch, forecasts)
 	}
 	rollout := cmp.Or(u.Scenario.Cluster.Timings.OperatorRollout, defaultOperatorRollout)
 	u.Operators = startOperators(u.Kernel, u.Cluster, u.Input.Releases, sim.Range(rollout), nodes)

@@ -77,7 +77,9 @@ func verdictOf(changes []kube.Change, err error) (v verdict) {
 	for _, change := range changes {
 		if change.New != nil {
 			change.New = objects.Shallow(change.New)
-			change.New.SetResourceVersion("") // the store sets it afterwards
+			// The write path sets these afterwards, on any back end.
+			change.New.SetResourceVersion("")
+			change.New.SetManagedFields(nil)
 		}
 		v.stored = append(v.stored, contentOf(change.New))
 	}

@@ -63,17 +63,28 @@ func (b *bench) table(names []string) (failures error) {
 	}
 	fmt.Println("| Work | CPU time | Memory | The other build | Its time over ours |\n|---|---|---|---|---|")
 	for _, name := range names {
-		all, err := b.row(name)
-		for _, w := range all {
-			if err == nil {
-				err = b.print(w)
-			}
-		}
-		if err != nil {
+		if err := b.printRow(name); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", name, err))
 		}
 	}
 	return failures
+}
+
+func (b *bench) printRow(name string) error {
+	if prepare := map[string]func() (contest, error){"helm": b.helmContest, "guest": b.guestContest}[name]; prepare != nil {
+		c, err := prepare()
+		if err != nil {
+			return err
+		}
+		return b.printContest(c)
+	}
+	all, err := b.row(name)
+	for _, w := range all {
+		if err == nil {
+			err = b.print(w)
+		}
+	}
+	return err
 }
 
 func (b *bench) print(w work) error {

@@ -9,7 +9,7 @@ import (
 	"github.com/upsim/upsim/scenarios"
 )
 
-var rowNames = []string{"library", "fuzz", "release", "charts", "envtest", "growth", "500", "5000"}
+var rowNames = []string{"library", "fuzz", "release", "charts", "envtest", "helm", "guest", "growth", "500", "5000"}
 
 func (b *bench) row(name string) (all []work, err error) {
 	update := []string{"run", "--from", filepath.Join(b.corpus, "releases/4.19"), "--to", filepath.Join(b.corpus, "releases/4.20")}

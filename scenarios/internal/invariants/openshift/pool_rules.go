@@ -3,6 +3,7 @@ package openshift
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,18 @@ const (
 // poolRules holds when a pool starts on no node while it is paused or has no room,
 // and calls no node drained while a pod that it evicted is still there.
 func poolRules(c *invariants.Checker) {
+	away := map[string]*corev1.Node{}
+	follow := func(old, node *corev1.Node) {
+		if node != nil && (updating(node) || node.Spec.Unschedulable || !kube.NodeReady(node)) {
+			away[node.Name] = node
+		} else {
+			delete(away, cmp.Or(node, old).Name)
+		}
+	}
+	for _, node := range kube.Nodes.List(c.View, "") {
+		follow(nil, node)
+	}
+	kube.Nodes.Watch(c.View, follow)
 	c.OnRequest(func(exchange kube.Exchange) {
 		old, isNode := exchange.Before.(*corev1.Node)
 		if !isNode || len(exchange.Changes) == 0 || !c.ByUpdater(exchange.Event) {
@@ -37,7 +50,7 @@ func poolRules(c *invariants.Checker) {
 		case node == nil:
 		case updating(node) && !updating(old):
 			c.Checked(node.Name)
-			problem = whyNotNow(c, node)
+			problem = whyNotNow(c, node, away)
 		case node.Annotations[appliedDrain] != old.Annotations[appliedDrain] && strings.HasPrefix(node.Annotations[appliedDrain], "drain-"):
 			for _, eviction := range c.Nodes.State(node.Name).Evictions {
 				if pod := kube.Pods.Get(c.View, eviction.Pod.Namespace, eviction.Pod.Name); pod != nil && pod.UID == eviction.Pod.UID && pod.DeletionTimestamp != nil {
@@ -59,7 +72,7 @@ func updating(node *corev1.Node) bool {
 }
 
 // whyNotNow says why a node's pool should not have started on it, if so.
-func whyNotNow(c *invariants.Checker, node *corev1.Node) string {
+func whyNotNow(c *invariants.Checker, node *corev1.Node, unavailable map[string]*corev1.Node) string {
 	all := c.View.List(poolKind, "")
 	selectors := make([]*metav1.LabelSelector, len(all))
 	for i, pool := range all {
@@ -80,19 +93,25 @@ func whyNotNow(c *invariants.Checker, node *corev1.Node) string {
 	} else if paused(pool) {
 		return "was updated while pool " + pool.GetName() + " was paused"
 	}
-	size, away := 0, 0
-	for _, other := range kube.Nodes.List(c.View, "") {
-		if poolOf(other) != pool || other.Labels[corev1.LabelOSStable] == string(corev1.Windows) {
-			continue
-		}
+	counts := func(other *corev1.Node) bool {
+		return poolOf(other) == pool && other.Labels[corev1.LabelOSStable] != string(corev1.Windows)
+	}
+	away := 0
+	for _, other := range unavailable { // any order
 		// A node that was surged for the update is not yet one of the pool's.
 		surged := other.Annotations[currentConfig] == "" && other.CreationTimestamp.After(c.Kernel.Now().Add(c.Began.At-c.Now()))
-		if size++; !surged && (updating(other) || other.Spec.Unschedulable || !kube.NodeReady(other)) {
+		if !surged && counts(other) {
 			away++
 		}
 	}
 	limit := intstr.Parse(fmt.Sprint(cmp.Or(field(pool, "spec", "maxUnavailable"), any(1))))
-	if most, err := intstr.GetScaledValueFromIntOrPercent(&limit, size, false); err == nil && away > max(most, 1) {
+	exceeds := func(size int) bool {
+		most, err := intstr.GetScaledValueFromIntOrPercent(&limit, size, false)
+		return err == nil && away > max(most, 1)
+	}
+	// To count a large pool for each of its nodes would be slow, so that waits until its own count speaks against it.
+	if exceeds(number(pool, "status", "machineCount")) &&
+		exceeds(len(slices.DeleteFunc(kube.Nodes.List(c.View, ""), func(other *corev1.Node) bool { return !counts(other) }))) {
 		return fmt.Sprintf("was updated although that left %d nodes of pool %s unavailable, where maxUnavailable is %s", away, pool.GetName(), limit.String())
 	}
 	return ""

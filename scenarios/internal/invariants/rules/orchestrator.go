@@ -30,6 +30,7 @@ type orchestrator struct {
 	*Judge
 	releases             []*payload.Release
 	overridesWarnOnPatch bool
+	forecasts            Forecasts
 	// shipped has the objects of all releases, and deletable those that one deletes.
 	shipped   map[sim.Key]bool
 	deletable []sim.Key
@@ -64,9 +65,9 @@ type goal struct {
 }
 
 // Orchestrator judges the process that applies releases.
-func Orchestrator(in Input, releases []*payload.Release, overridesWarnOnPatch bool) *Judge {
+func Orchestrator(in Input, releases []*payload.Release, overridesWarnOnPatch bool, forecasts Forecasts) *Judge {
 	o := &orchestrator{
-		releases: releases, overridesWarnOnPatch: overridesWarnOnPatch, shipped: map[sim.Key]bool{},
+		releases: releases, overridesWarnOnPatch: overridesWarnOnPatch, forecasts: forecasts, shipped: map[sim.Key]bool{},
 		operators: map[string]*api.ClusterOperatorStatus{}, edited: map[sim.Key]time.Duration{}, futile: map[sim.Key][]futileWrite{},
 	}
 	for _, release := range releases {

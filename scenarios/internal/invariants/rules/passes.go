@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -30,8 +29,8 @@ type pass struct {
 	event sim.EventID
 	mode  string
 	goal  goal
-	// first is set if it is the process's first.
-	first bool
+	// first is set if it is the process's first, and newGoal if it may have begun just before the process saw one.
+	first, newGoal bool
 	// over is when it must have ended.
 	start, over time.Duration
 	// steady is unset if what it meets has changed since it began, and troubled is set if a request failed.
@@ -51,6 +50,10 @@ type pace struct {
 	fewestFailures, mostFailures int
 	// goalMoved, mayHurry and drifted say what has happened since the last pass began.
 	goalMoved, mayHurry, drifted bool
+	// unsure is set while the last write of the status has failed, which may be an acceptance.
+	unsure bool
+	// before is the pass before this one, if it had the same goal.
+	before *pass
 	// done is the most tasks that a pass over this goal has done, or -1 if that is not known.
 	done int
 }
@@ -61,6 +64,9 @@ func (o *orchestrator) onEvent(event sim.Event) {
 		o.passStarted(event)
 	case verbs.PassFailed:
 		o.pass.failed = event.Note
+		o.judgeCancellation(event)
+	case verbs.LevelStarted:
+		o.judgeLevel(event)
 	case verbs.TaskWaiting, verbs.TaskFailed:
 		o.taskTold(event)
 	default:
@@ -82,7 +88,10 @@ func (o *orchestrator) firstUnjudged(after time.Duration) time.Duration {
 
 func (o *orchestrator) passStarted(event sim.Event) {
 	previous := o.pass
-	p := &pass{event: event.ID, goal: o.goal, first: previous == nil, start: event.At, steady: true}
+	p := &pass{event: event.ID, goal: o.goal, first: previous == nil, newGoal: o.goalMoved, start: event.At, steady: true}
+	if previous != nil && previous.newGoal && p.start-previous.start <= taskTime {
+		o.goalMoved = true
+	}
 	for _, mode := range []string{initializing, updating, reconciling} {
 		if event.Note == mode+" "+o.version.Status.Desired.Version {
 			p.mode = mode
@@ -101,6 +110,9 @@ func (o *orchestrator) passStarted(event sim.Event) {
 	}
 	if p.troubled = o.lacksKind(p.mode); p.troubled {
 		p.steady = false
+	}
+	if o.before = previous; o.goalMoved {
+		o.before = nil
 	}
 	o.pass, o.unjudged = p, append(o.unjudged, p.start)
 	o.goalMoved, o.mayHurry, o.drifted = false, false, false
@@ -177,15 +189,15 @@ func (o *orchestrator) longestPass(mode string) time.Duration {
 	return longest + total/time.Duration(cmp.Or(workers, len(o.tasks)+1)) + taskTime
 }
 
-// expectPass requires that another pass has begun after some time, unless a fault or an excuse says otherwise.
-func (o *orchestrator) expectPass(within time.Duration, after string, owed func() bool) {
+// expectPass requires that another pass has begun after some time, if it is still owed then.
+func (o *orchestrator) expectPass(within time.Duration, after string, owed func(since time.Duration) bool) {
 	p, since := o.pass, o.now()
 	if p != nil {
 		since = p.start
 	}
 	began := o.started
 	o.timers.After(within, func() {
-		late := o.pass == p && o.started == began && o.goal.release != nil && o.calmSince(since-syncRetry) && owed()
+		late := o.pass == p && o.started == began && o.goal.release != nil && owed(since-syncRetry)
 		o.require(!late, versionKey, "no pass began within %s of %s", invariants.Lasting(within), after)
 	})
 }
@@ -193,16 +205,18 @@ func (o *orchestrator) expectPass(within time.Duration, after string, owed func(
 // awaitPass expects a pass for a new goal or a new process.
 func (o *orchestrator) awaitPass() {
 	goal := o.goal
-	o.expectPass(2*taskTime, "a start or a new goal", func() bool { return o.goal == goal && (o.pass == nil || o.pass.goal != goal) })
+	o.expectPass(2*taskTime, "a start or a new goal", func(since time.Duration) bool {
+		return o.seesSince(since) && !o.unsure && o.goal == goal && (o.pass == nil || o.pass.goal != goal)
+	})
 }
 
 // hurry expects a pass soon, unless the one under way succeeds.
 func (o *orchestrator) hurry() {
 	o.mayHurry = true
 	if p := o.pass; p != nil && p.mode != reconciling && o.started < o.now() {
-		o.expectPass(max(p.over-o.now(), 0)+hurryDelay+taskTime, "a change to an operator", func() bool {
-			unhealthy := slices.ContainsFunc(o.tasks, func(t *task) bool { return !t.isOperator() && t.changed >= p.start })
-			return !p.troubled && !unhealthy && o.version.Status.History[0].State != api.CompletedUpdate
+		o.expectPass(max(p.over-o.now(), 0)+hurryDelay+taskTime, "a change to what it waits for", func(since time.Duration) bool {
+			unhealthy := slices.ContainsFunc(o.tasks, func(t *task) bool { return t.hold.reason == taskError && t.changed >= p.start || t.failed >= p.start })
+			return o.calmSince(since) && !p.troubled && !unhealthy && o.version.Status.History[0].State != api.CompletedUpdate
 		})
 	}
 }
@@ -210,7 +224,7 @@ func (o *orchestrator) hurry() {
 // awaitRepair expects the next of the passes that follow a success.
 func (o *orchestrator) awaitRepair() {
 	if p := o.pass; p != nil && p.succeeded {
-		o.expectPass(longPeriod+p.over-p.start, "a change that needs repair", func() bool { return true })
+		o.expectPass(longPeriod+p.over-p.start, "a change that needs repair", o.calmSince)
 	}
 }
 
@@ -256,21 +270,6 @@ func (o *orchestrator) judgePass(p *pass) {
 		within = backoff(longPeriod, o.mostFailures-1) * 6 / 5
 	}
 	if !p.succeeded || p.mode != reconciling {
-		o.expectPass(within, "one that left work to do", func() bool { return true })
+		o.expectPass(within, "one that left work to do", o.calmSince)
 	}
-}
-
-// taskTold checks that the trace does not repeat itself.
-func (o *orchestrator) taskTold(event sim.Event) {
-	t := o.byKey[event.Key]
-	if t == nil {
-		return
-	}
-	same := t.told.Verb == event.Verb && t.told.Note == event.Note && t.changed < t.told.At && t.hold.reason != "" && t.written.At < t.told.At
-	o.require(!same || !o.calmSince(t.told.At) || t.hold.unfinished || t.hold.reason == operatorUpdating && len(o.version.Status.History) == 1, t.Key, "the trace repeats: %s", event.Note)
-	if t.refusal != nil && t.written.ID > o.pass.event && t.written.At == o.now()-13*time.Second && o.seesSince(o.pass.start) {
-		missing := lacks(event.Note, t.refusal.Error(), t.Key.Name, fmt.Sprintf("(%d of %d)", t.n, len(o.tasks)))
-		o.require(event.Verb == verbs.TaskFailed && missing == "", t.Key, "its failure is told without %q: %s", missing, event.Note)
-	}
-	t.told = event
 }

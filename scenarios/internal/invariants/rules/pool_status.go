@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
@@ -21,7 +23,7 @@ func (p *pools) judgePoolWrite(x kube.Exchange) {
 		return
 	}
 	p.require(len(x.Changes) > 0 || !p.calmSince(p.now()-p.rest.retry), key, "had its status written to no effect")
-	old, of := parsed[api.MachineConfigPool](x.Before), p.byName[key.Name]
+	old, of := parsed[api.MachineConfigPool](&unstructured.Unstructured{Object: with(treeOf(x.Before), "spec", nil)}), p.byName[key.Name]
 	for _, condition := range of.Status.Conditions {
 		was := api.FindCondition(old.Status.Conditions, condition.Type)
 		moved := !condition.LastTransitionTime.Equal(&was.LastTransitionTime)

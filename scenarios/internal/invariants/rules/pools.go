@@ -81,7 +81,13 @@ func (p *pools) poolChanged(change kube.Change) {
 		return
 	}
 	typed, err := convert.From[api.MachineConfigPool](change.New.(*unstructured.Unstructured))
+	if err != nil {
+		typed = parsed[api.MachineConfigPool](&unstructured.Unstructured{Object: with(treeOf(change.New), "spec", nil)})
+	}
 	_, selectorErr := metav1.LabelSelectorAsSelector(typed.Spec.NodeSelector)
+	if selectorErr != nil {
+		typed.Spec.NodeSelector = nil
+	}
 	next := &pool{MachineConfigPool: typed}
 	_, limitErr := next.limit(1)
 	next.invalid = errors.Join(err, selectorErr, limitErr) != nil

@@ -31,6 +31,9 @@ var gateName = regexp.MustCompile(`^ack-\d+\.\d+-[^-]`)
 // objections lists what holds back a minor update. It reports false if the process need not know of all.
 func (o *orchestrator) objections(version *api.ClusterVersion) (found []objection, known bool) {
 	add := func(reason, words string) { found = append(found, objection{reason, reason, words}) }
+	if o.goal.release == nil {
+		found = inherited(version)
+	}
 	if i := slices.IndexFunc(version.Spec.Overrides, func(override api.Override) bool { return override.Unmanaged }); i >= 0 {
 		add(overridesSet, version.Spec.Overrides[i].Name)
 	}
@@ -50,7 +53,7 @@ func (o *orchestrator) objections(version *api.ClusterVersion) (found []objectio
 			add("AdminAckRequired", gate)
 		}
 	}
-	known = o.goal.release != nil
+	known = len(version.Status.History) > 0
 	for _, key := range o.deletable {
 		if o.deleting[key] {
 			add("ResourceDeletesInProgress", key.String())
@@ -62,6 +65,14 @@ func (o *orchestrator) objections(version *api.ClusterVersion) (found []objectio
 		add("UpdateInProgress", version.Status.Desired.Version)
 	}
 	return found, known
+}
+
+// inherited returns the objection in a status that another operator wrote.
+func inherited(version *api.ClusterVersion) []objection {
+	if c := api.FindCondition(version.Status.Conditions, api.Upgradeable); c.Status == metav1.ConditionFalse && c.Reason != overridesSet {
+		return []objection{{c.Reason, c.Reason, c.Message}}
+	}
+	return nil
 }
 
 // combined is the reason that covers some objections.
@@ -102,7 +113,7 @@ func (o *orchestrator) preconditions(version *api.ClusterVersion, objections []o
 	switch raisesMinor := to.GT(from) && !sameMinor(from, to); {
 	case raisesMinor && len(objections) > 0:
 		risks = append(risks, risk{combined(objections), true})
-	case len(objections) > 0 && objections[0].reason == overridesSet:
+	case slices.ContainsFunc(objections, func(found objection) bool { return found.reason == overridesSet }):
 		risks = append(risks, risk{overridesSet, !o.overridesWarnOnPatch})
 	case origin.Major != from.Major:
 		risks = append(risks, risk{"MajorVersionClusterUpdateInProgress", false})

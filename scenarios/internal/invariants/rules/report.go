@@ -156,7 +156,8 @@ func (o *orchestrator) judgeFailures(progressing api.Condition, failures, waits 
 	}
 	o.requireWords(api.Condition{Type: api.Failing, Status: metav1.ConditionTrue, Reason: reasonOf(failures)}, words...)
 	message := api.FindCondition(conditions, api.Failing).Message
-	o.require(max(strings.Count(message, "\n* "), 1) == causes(failures), versionKey, "Failing should have %d causes, and says: %s", causes(failures), message)
+	listed := strings.Count(message, "\n* ")
+	o.require(max(listed, 1) == causes(failures) && strings.Contains(message, "\n"+words[0]) == (listed > 0), versionKey, "Failing should have %d causes, and says: %s", causes(failures), message)
 
 	if words = append(words, "Unable to apply "+version); progressing.Status == metav1.ConditionFalse {
 		words[len(words)-1] = "Error while reconciling " + version

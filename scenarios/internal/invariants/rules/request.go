@@ -37,6 +37,9 @@ type request struct {
 	entered time.Duration
 	refused string
 
+	// prospects counts the forecasts that were checked, which take the releases in turn.
+	prospects int
+
 	rest atRest
 }
 
@@ -109,8 +112,19 @@ func (o *orchestrator) updateTold(event sim.Event) {
 func (o *orchestrator) judgeConditions() {
 	status := o.version.Status
 	objections, known := o.objections(o.version)
-	if o.goal.release == nil || !known {
+	if !known {
 		return
+	}
+	if len(o.releases) > 0 {
+		o.prospects++
+		o.judgeProspect(o.releases[o.prospects%len(o.releases)], objections)
+	}
+	o.judgeAnswer(objections)
+	if o.goal.release == nil {
+		// The status is another operator's, and only the overrides may be added to it.
+		if objections = slices.DeleteFunc(objections, func(found objection) bool { return found.reason != overridesSet }); inherited(o.version) != nil {
+			return
+		}
 	}
 	o.require(status.ObservedGeneration == o.version.Generation, versionKey, "has not observed its generation")
 	o.require(slices.Equal(status.Capabilities.EnabledCapabilities, enabledBy(o.version.Spec.Capabilities, status.Capabilities)), versionKey, "has not enabled a capability that it asks for")
@@ -125,7 +139,6 @@ func (o *orchestrator) judgeConditions() {
 	if message := api.FindCondition(status.Conditions, api.Upgradeable).Message; len(objections) > 0 {
 		o.require(max(strings.Count(message, "\n* "), 1) == len(objections), versionKey, "Upgradeable should have %d causes, and says: %s", len(objections), message)
 	}
-	o.judgeAnswer(objections)
 }
 
 func (o *orchestrator) judgeAnswer(objections []objection) {
@@ -133,7 +146,9 @@ func (o *orchestrator) judgeAnswer(objections []objection) {
 	message := api.FindCondition(o.version.Status.Conditions, api.ReleaseAccepted).Message
 	switch waited, release := o.now()-o.asked, o.find(o.update); {
 	case o.update == api.Update{}:
-		answer.Status, answer.Reason = metav1.ConditionTrue, "PayloadLoaded"
+		if answer.Status, answer.Reason = metav1.ConditionTrue, "PayloadLoaded"; o.goal.release == nil && message == "" {
+			return
+		}
 	case installing(o.version.Status):
 		answer.Status = metav1.ConditionUnknown
 	case waited < slowestFetch:

@@ -1,9 +1,12 @@
 package rules
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/upsim/upsim/sim"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,7 +18,7 @@ import (
 
 // judgeStatusWrite checks what must hold of every status, whatever faults there are.
 func (o *orchestrator) judgeStatusWrite(x kube.Exchange) {
-	if x.Event.Code >= http.StatusBadRequest {
+	if o.unsure = x.Err != nil; x.Event.Code >= http.StatusBadRequest {
 		return
 	}
 	o.require(x.Verb == kube.UpdateStatus, versionKey, "got a request to %s from the orchestrator, which only writes its status", x.Verb)
@@ -28,7 +31,6 @@ func (o *orchestrator) judgeStatusWrite(x kube.Exchange) {
 	o.require(fieldpath.Equal(at(treeOf(x.Before), "status.availableUpdates"), at(treeOf(x.Object), "status.availableUpdates")) &&
 		len(old.ConditionalUpdates) == len(status.ConditionalUpdates), versionKey, "lost the updates that its channel offers")
 	var types []string
-	note := ""
 	for _, condition := range status.Conditions {
 		was := api.FindCondition(old.Conditions, condition.Type)
 		since := was.LastTransitionTime.Time
@@ -36,13 +38,13 @@ func (o *orchestrator) judgeStatusWrite(x kube.Exchange) {
 			since = o.date()
 		}
 		o.require(condition.LastTransitionTime.Time.Equal(since), versionKey, "%s has the wrong lastTransitionTime", condition.Type)
-		if types = append(types, condition.Type); was.Message != condition.Message && condition.Type != api.Available {
-			note = condition.Type
-		}
+		types = append(types, condition.Type)
 	}
 	o.require(len(set(types)) == len(types), versionKey, "has a condition twice")
-	o.require(note == "" || x.Event.Note != "", versionKey, "changed %s with no note in the trace", note)
+	o.judgeStatusNote(x.Event)
 	if o.goal.release == nil {
+		o.require(inherited(&api.ClusterVersion{Status: old}) == nil || api.FindCondition(old.Conditions, api.Upgradeable) == api.FindCondition(status.Conditions, api.Upgradeable),
+			versionKey, "lost the Upgradeable condition that it came with")
 		return
 	}
 	previous := o.find(api.Update{Image: old.Desired.Image})
@@ -62,6 +64,17 @@ func (o *orchestrator) judgeStatusWrite(x kube.Exchange) {
 	// What an earlier process found wrong stands until this one has looked for itself.
 	if was := api.FindCondition(old.Conditions, api.Failing); o.pass == nil && len(status.History) == len(old.History) && o.calmSince(o.started) {
 		o.require(was.Status != metav1.ConditionTrue || failing.Status == was.Status, versionKey, "forgot a failure at a restart")
+	}
+}
+
+// judgeStatusNote requires that the trace gives the first condition that a write has changed.
+func (o *orchestrator) judgeStatusNote(write sim.Event) {
+	for _, name := range []string{api.Progressing, api.Failing, api.ReleaseAccepted, api.Upgradeable} {
+		was, is := api.FindCondition(o.previous.Conditions, name), api.FindCondition(o.version.Status.Conditions, name)
+		if was.Status != is.Status || was.Reason != is.Reason || was.Message != is.Message {
+			o.require(strings.HasSuffix(write.Note, cmp.Or(is.Message, name)), versionKey, "changed %s, and the trace says: %s", name, write.Note)
+			return
+		}
 	}
 }
 

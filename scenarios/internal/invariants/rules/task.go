@@ -25,6 +25,8 @@ type task struct {
 	// hold is what its gate finds, and changed when that last became so.
 	hold    hold
 	changed time.Duration
+	// seen is its last change of any kind, and failed when it last ceased to be an error.
+	seen, failed time.Duration
 	// unchecked is set until the object is seen to need no merge.
 	unchecked bool
 	// written is the orchestrator's last write to it, and tries its refusals in that pass.
@@ -58,9 +60,10 @@ func (o *orchestrator) plan(release *payload.Release) {
 			t.run++
 		}
 		t.hold, t.changed, t.unchecked = o.gate(t), o.now(), true
-		t.wait.looked = never
+		t.wait.looked, t.failed = never, never
 		o.tasks, o.byKey[m.Key], previous = append(o.tasks, t), t, t
 	}
+	o.judgePlan(release)
 }
 
 // after reports whether a task must wait for an earlier one.
@@ -107,7 +110,14 @@ func (t *task) overridden(overrides []api.Override) bool {
 
 func (o *orchestrator) objectChanged(t *task, write sim.Event, edited bool) {
 	t.unchecked = t.unchecked || edited
+	t.seen = o.now()
+	if p := o.pass; p != nil && p.judged && t.wait.looked == p.start && t.wait.reason == rollingOut {
+		o.hurry()
+	}
 	if now := o.gate(t); now != t.hold {
+		if t.hold.reason == taskError {
+			t.failed = o.now()
+		}
 		t.hold, t.changed = now, o.now()
 		o.upset()
 	}
