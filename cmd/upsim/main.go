@@ -4,9 +4,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
 	"github.com/upsim/upsim/internal/build"
 )
@@ -23,6 +25,8 @@ const (
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
+	// client-go would log each simulated API error as if it were a real one.
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	err := guarded(rootCommand().Execute)
 	if status, reported := errors.AsType[exitStatus](err); reported {
 		os.Exit(int(status))

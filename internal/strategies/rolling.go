@@ -65,6 +65,9 @@ func (p *poolUpdate) run() error {
 	if p.Strategy.flow != nil {
 		return p.Strategy.flow(p)
 	}
+	if len(p.leftover) > 0 { // some buffers may be gone, so they must not be awaited again
+		return p.removeBuffers()
+	}
 	if err := p.prepare(); err != nil {
 		return err
 	}

@@ -43,6 +43,10 @@ func (c Client) Patch(patch format.Patch, note string) error {
 		request.Verb = kube.PatchStatus
 	}
 	return c.Persist(func() error {
+		// A patch whose reply was lost may have taken off the last finalizer.
+		if c.Cluster.View().Get(request.Kind, request.Namespace, request.Name) == nil {
+			return nil
+		}
 		_, err := c.Cluster.Write(request)
 		return err
 	})

@@ -29,7 +29,7 @@ const (
 func poolRules(c *invariants.Checker) {
 	away := map[string]*corev1.Node{}
 	follow := func(old, node *corev1.Node) {
-		if node != nil && (updating(node) || node.Spec.Unschedulable || !kube.NodeReady(node)) {
+		if node != nil && (updating(node) && !givenUp(node) || node.Spec.Unschedulable || !kube.NodeReady(node)) {
 			away[node.Name] = node
 		} else {
 			delete(away, cmp.Or(node, old).Name)
@@ -71,6 +71,12 @@ func updating(node *corev1.Node) bool {
 	return node.Annotations[desiredConfig] != "" && node.Annotations[desiredConfig] != node.Annotations[currentConfig]
 }
 
+// givenUp reports whether a node's agent has failed, so that the node goes on serving as it is.
+func givenUp(node *corev1.Node) bool {
+	state := node.Annotations[configPrefix+"state"]
+	return state == "Degraded" || state == "Unreconcilable"
+}
+
 // whyNotNow says why a node's pool should not have started on it, if so.
 func whyNotNow(c *invariants.Checker, node *corev1.Node, unavailable map[string]*corev1.Node) string {
 	all := c.View.List(poolKind, "")
@@ -78,12 +84,22 @@ func whyNotNow(c *invariants.Checker, node *corev1.Node, unavailable map[string]
 	for i, pool := range all {
 		selectors[i] = selectorOf(pool)
 	}
-	// The control plane's pool has the first claim to a node, and the workers' the last.
+	// The control plane's pool has the first claim to a node, and the workers' the last. Between two others it has no pool.
 	poolOf := func(node *corev1.Node) (owner kube.Object) {
+		custom := 0
 		for i, pool := range all {
-			if kube.Matches(selectors[i], node.Labels) && (owner == nil || owner.GetName() == api.WorkerPool || pool.GetName() == api.MasterPool) {
+			switch name := pool.GetName(); {
+			case !kube.Matches(selectors[i], node.Labels):
+			case name == api.MasterPool:
+				return pool
+			case name != api.WorkerPool:
+				owner, custom = pool, custom+1
+			case owner == nil:
 				owner = pool
 			}
+		}
+		if custom > 1 {
+			return nil
 		}
 		return owner
 	}

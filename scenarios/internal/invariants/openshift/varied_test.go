@@ -16,9 +16,9 @@ import (
 	"github.com/upsim/upsim/sim"
 )
 
-// fixed are the promised fields whose change the server would rightly refuse, or which admission sets.
+// fixed are the promised fields whose change the server would rightly refuse.
 var fixed = []string{
-	"Deployment/spec.selector", "DaemonSet/spec.selector", "ClusterRoleBinding/roleRef", "pod/spec.priority",
+	"Deployment/spec.selector", "DaemonSet/spec.selector", "ClusterRoleBinding/roleRef",
 	"Job/spec.completions", "Job/spec.completionMode", "Job/spec.podFailurePolicy", "CronJob/spec.jobTemplate.spec.podFailurePolicy",
 }
 

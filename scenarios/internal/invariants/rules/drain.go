@@ -72,7 +72,9 @@ func (p *pools) beginAttempt(u *nodeUpdate, name string, delay time.Duration) {
 		}
 		n, pods := node{kube.Nodes.Get(p.View, "", name)}, kube.PodsOn(p.View, name)
 		for _, pod := range pods {
-			if len(pods) <= mostPods && !p.belongsToNode(pod) && p.before(pod, d.attempt-time.Second) && pod.Status.StartTime != nil {
+			// A DaemonSet may have been deleted just after the attempt listed its pod.
+			justOrphaned := ofDaemonSet(pod) && !kube.PodFinished(pod)
+			if len(pods) <= mostPods && !p.belongsToNode(pod) && !justOrphaned && p.before(pod, d.attempt-time.Second) && pod.Status.StartTime != nil {
 				p.require(d.asked[pod.UID].At >= d.attempt, kube.KeyOf(pod), "was not evicted at the start of an attempt to drain %s", name)
 			}
 		}
@@ -102,8 +104,12 @@ func (p *pools) occupied(name string) bool {
 }
 
 func (p *pools) belongsToNode(pod *corev1.Pod) bool {
+	return kube.MirrorPod(pod) || ofDaemonSet(pod) && !kube.PodFinished(pod) && kube.DaemonSets.Get(p.View, pod.Namespace, metav1.GetControllerOfNoCopy(pod).Name) != nil
+}
+
+func ofDaemonSet(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return kube.MirrorPod(pod) || owner != nil && owner.Kind == kube.DaemonSets.Kind && !kube.PodFinished(pod) && kube.DaemonSets.Get(p.View, pod.Namespace, owner.Name) != nil
+	return owner != nil && owner.Kind == kube.DaemonSets.Kind
 }
 
 // returns reports whether a pod that came to a cordoned node would come again, so that a drain leaves it.

@@ -141,6 +141,8 @@ func (o *orchestrator) in(mode string, t *task) (h hold, blocks bool) {
 type wait struct {
 	reason           string
 	earliest, latest time.Duration
+	// degraded is the earliest since when an operator has been so, or zero.
+	degraded time.Duration
 	// looked is the start of the last pass that is known to have come to it.
 	looked time.Duration
 	// failed is set if that found it overdue, and inherited if an earlier process may have.
@@ -164,10 +166,19 @@ func (o *orchestrator) look(t *task, h hold, p *pass) {
 			w.latest = never
 		}
 	case same && (unseen == p.start || t.changed < w.looked) && o.calmSince(w.looked):
-	case same || h.reason == operatorDegraded && w.looked != never && w.reason != "":
+	case same || w.looked != never && w.reason != "" && (h.reason == operatorDegraded || h.reason == taskError || w.reason == taskError):
 		w.earliest, w.latest = min(w.earliest, unseen), p.over
 	default:
 		w.earliest, w.latest = unseen, p.over
+	}
+	// An operator may have stayed degraded while something worse held it.
+	switch {
+	case h.reason == operatorDegraded && w.degraded != 0:
+		w.earliest = min(w.earliest, w.degraded)
+	case h.reason == operatorDegraded:
+		w.degraded = w.earliest
+	case h.reason == "" || h.reason == operatorUpdating:
+		w.degraded = 0
 	}
 	w.reason, w.looked = h.reason, p.start
 }

@@ -66,7 +66,7 @@ func newJudge(in Input, restart func(), onEvent func(sim.Event)) *Judge {
 		case event.Verb == verbs.Started || event.Verb == verbs.Stopped:
 			j.up, j.started = event.Verb == verbs.Started, event.At
 			restart()
-		default:
+		case j.up: // one that is stopped in the middle of a step still ends it
 			onEvent(event)
 		}
 	})

@@ -131,7 +131,7 @@ func (o *orchestrator) changed(change kube.Change) {
 	if !o.shipped[key] {
 		return
 	}
-	o.drifted = true
+	o.drifted, o.stirred = true, o.now()
 	// A write to the status of a built-in kind can change its metadata too.
 	event := o.Kernel.Trace().Event(change.Event)
 	edited := !isStatus(kube.Verb(event.Verb)) || kube.TemplateOf(change.New) != nil && !maps.Equal(change.Old.GetAnnotations(), change.New.GetAnnotations())
@@ -163,7 +163,7 @@ func (o *orchestrator) readProxy() {
 	if now := parsed[object](o.get(proxyKey)).Status; now != o.proxy {
 		o.proxy = now
 		for _, t := range o.tasks {
-			t.unchecked, t.changed = true, o.now()
+			t.unchecked, t.changed, o.edited[t.Key] = true, o.now(), o.now()
 		}
 		o.upset()
 		o.drifted = true

@@ -50,6 +50,8 @@ type pace struct {
 	fewestFailures, mostFailures int
 	// goalMoved, mayHurry and drifted say what has happened since the last pass began.
 	goalMoved, mayHurry, drifted bool
+	// stirred is when an operator or an object of a release last changed.
+	stirred time.Duration
 	// unsure is set while the last write of the status has failed, which may be an acceptance.
 	unsure bool
 	// before is the pass before this one, if it had the same goal.
@@ -115,7 +117,8 @@ func (o *orchestrator) passStarted(event sim.Event) {
 		o.before = nil
 	}
 	o.pass, o.unjudged = p, append(o.unjudged, p.start)
-	o.goalMoved, o.mayHurry, o.drifted = false, false, false
+	// The pass may not have seen a change of this very instant.
+	o.goalMoved, o.mayHurry, o.drifted = false, o.mayHurry && o.stirred == p.start, o.drifted && o.stirred == p.start
 	o.mostFailures++
 	if o.goal.release != nil {
 		p.over = p.start + o.longestPass(p.mode)
@@ -212,7 +215,7 @@ func (o *orchestrator) awaitPass() {
 
 // hurry expects a pass soon, unless the one under way succeeds.
 func (o *orchestrator) hurry() {
-	o.mayHurry = true
+	o.mayHurry, o.stirred = true, o.now()
 	if p := o.pass; p != nil && p.mode != reconciling && o.started < o.now() {
 		o.expectPass(max(p.over-o.now(), 0)+hurryDelay+taskTime, "a change to what it waits for", func(since time.Duration) bool {
 			unhealthy := slices.ContainsFunc(o.tasks, func(t *task) bool { return t.hold.reason == taskError && t.changed >= p.start || t.failed >= p.start })

@@ -13,7 +13,7 @@ import (
 // taskTold checks that the trace does not repeat itself.
 func (o *orchestrator) taskTold(event sim.Event) {
 	t := o.byKey[event.Key]
-	if t == nil {
+	if t == nil || o.goalMoved { // a pass that is cancelled still tells of the tasks that it had
 		return
 	}
 	same := t.told.Verb == event.Verb && t.told.Note == event.Note && t.changed < t.told.At && t.hold.reason != "" && t.written.At < t.told.At

@@ -35,6 +35,11 @@ func (o *orchestrator) judgeWrite(x kube.Exchange) {
 	}
 	o.require(x.Event.Note != "", key, "was written with no reason in the trace")
 	ahead := t.isOperator() && x.Verb != kube.Update && x.Verb != kube.Delete
+	if !ahead && t.written.ID < p.event {
+		t.tries = 0
+	} else if !ahead {
+		t.tries++
+	}
 	if o.seesSince(min(p.start, o.now()-syncRetry)) && !o.goalMoved {
 		o.require(!t.skipped, key, "was written, although an override, a capability or a feature gate leaves it out")
 		o.judgeContent(t, x)
@@ -170,11 +175,9 @@ func (o *orchestrator) judgeRetry(t *task, p *pass, x kube.Exchange) {
 	if p.mode == initializing {
 		waits = []time.Duration{time.Second, 2 * time.Second, 4 * time.Second}
 	}
-	if t.written.ID < p.event {
-		t.tries = 0
+	if t.tries == 0 {
 		return
 	}
-	t.tries++
 	waited := x.Event.At - t.written.At
 	again := t.refusal != nil && t.tries <= len(waits) && waited >= waits[t.tries-1] && waited <= waits[t.tries-1]+taskTime
 	o.require(again || t.changed >= p.start || t.hold.reason == taskError, t.Key, "was written again after %s, as try %d of a pass", waited, t.tries+1)
