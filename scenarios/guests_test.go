@@ -60,6 +60,13 @@ var _ = Describe("A guest", Ordered, ContinueOnFailure, func() {
 	const mayAll = `{apply: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: all}, roleRef: {kind: ClusterRole, name: cluster-admin},
   subjects: [{kind: ServiceAccount, name: default, namespace: default}]}]}, `
 
+	It("needs no step in its scenario's file", func() {
+		Expect(run(repeatable, "", "clock")).To(Pass())
+		scenario, err := scenarios.Parse("idle.yaml", []byte("{apiVersion: upsim/v1, kind: Scenario}"))
+		Expect(err).NotTo(HaveOccurred())
+		Expect(scenarios.Run(scenario, scenarios.Options{})).Error().To(MatchError(And(ContainSubstring("idle.yaml"), ContainSubstring("nothing to do"))))
+	})
+
 	for mode, program := range map[string]*string{"on stock Go": &stock, "in the exact mode": &repeatable} {
 		It("shares the kernel's clock, "+mode, func() {
 			result, err := run(*program, idle, "clock")

@@ -63,6 +63,12 @@ func (f *inputFlags) scenario(arguments []string) (scenario *scenarios.Scenario,
 	if err := cmp.Or(f.updater.validate(), f.nodes.validate(), checkVersion("--to-kubernetes", f.toKubernetes)); err != nil {
 		return nil, err
 	}
+	if len(scenario.Steps)+len(scenario.Variants) == 0 {
+		if !f.hasProgram {
+			return nil, scenario.Validate()
+		}
+		scenario.Steps = []scenarios.Step{{UpdateNodes: true}}
+	}
 	snapshot, updater := f.cluster, f.updater
 	if len(arguments) > 0 {
 		// Left as they are, the paths would be relative to the scenario's file.

@@ -48,7 +48,8 @@ func parse(from Source, data []byte) (s *Scenario, err error) {
 	if s.source.lines, err = yamlfile.Decode(from.file, data, fileHeader, s); err != nil {
 		return nil, err
 	}
-	if err := s.Validate(); err != nil {
+	// Only a run can tell whether a file needs steps of its own.
+	if err := ForProgram(s).Validate(); err != nil {
 		return nil, err
 	}
 	return s, nil

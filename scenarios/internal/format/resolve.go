@@ -132,3 +132,12 @@ func OverlaidObjects(base, top []*unstructured.Unstructured) []*unstructured.Uns
 	}
 	return merged
 }
+
+// ForProgram gives a scenario with no step one that updates the nodes, so that a program needs no release to be tried on.
+func ForProgram(s *Scenario) *Scenario {
+	if len(s.Steps)+len(s.Variants) == 0 {
+		s = new(*s)
+		s.Steps = []Step{{UpdateNodes: true}}
+	}
+	return s
+}

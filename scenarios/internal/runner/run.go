@@ -83,10 +83,8 @@ type run struct {
 
 // Run runs a scenario once.
 func Run(scenario *format.Scenario, options Options) (*format.Result, error) {
-	if len(scenario.Steps)+len(scenario.Variants) == 0 && (len(options.Guests) > 0 || options.serving.server != nil) {
-		// A program needs no release to be tried on: the nodes are updated.
-		scenario = new(*scenario)
-		scenario.Steps = []format.Step{{UpdateNodes: true}}
+	if len(options.Guests) > 0 || options.serving.server != nil {
+		scenario = format.ForProgram(scenario)
 	}
 	if err := scenario.Validate(); err != nil {
 		return nil, err

@@ -154,7 +154,12 @@ func (s *statusChecker) checkOperatorNamed(name string) {
 		}
 		failing := conditionOf(s.updates.version, api.Failing)
 		named := mentions(failing.message+" "+conditionOf(s.updates.version, api.Progressing).message, task.Key.Name)
-		overdue := !h.settled.Now && s.Now()-since > grace+invariants.LongAgo && !s.mute(s.Now()-grace-invariants.LongAgo)
+		// The wait begins only when no Deployment before the operator holds the pass.
+		waited := since
+		for _, earlier := range t.tasks[:i] {
+			waited = max(waited, s.troubled[earlier.Key])
+		}
+		overdue := !h.settled.Now && s.Now()-waited > grace+invariants.LongAgo && !s.mute(s.Now()-grace-invariants.LongAgo)
 		// Another failure may keep the orchestrator from getting this far.
 		if failing.status == isTrue && !named && t.mentionedIn(failing.message) {
 			return

@@ -120,7 +120,7 @@ func (p *pools) nodeTold(event sim.Event) {
 	}
 	cause := p.causeOf(event)
 	if event.Verb == verbs.NodeTargeted {
-		p.require(cause.Key.Kind == api.MachineConfigPoolKind.Kind || p.updates[event.Key.Name] == nil, event.Key, "its update does not follow from its pool in the trace")
+		p.require(cause.Key.Kind == api.MachineConfigPoolKind.Kind || p.updates[event.Key.Name] == nil || p.edited == p.now(), event.Key, "its update does not follow from its pool in the trace")
 		return
 	}
 	p.require(p.followsTargeting(event), event.Key, "%s does not follow from its update in the trace", event.Verb)

@@ -33,7 +33,9 @@ type pools struct {
 	byName map[string]*pool
 	// updates has the nodes that have been targeted.
 	updates map[string]*nodeUpdate
-	rest    atRest
+	// edited is when the spec of a pool last changed.
+	edited time.Duration
+	rest   atRest
 }
 
 type pool struct {
@@ -79,6 +81,9 @@ func (p *pools) poolChanged(change kube.Change) {
 	if change.New == nil {
 		delete(p.byName, change.Old.GetName())
 		return
+	}
+	if change.Old != nil && change.Old.GetGeneration() != change.New.GetGeneration() {
+		p.edited = p.now()
 	}
 	typed, err := convert.From[api.MachineConfigPool](change.New.(*unstructured.Unstructured))
 	if err != nil {

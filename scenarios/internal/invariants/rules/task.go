@@ -29,6 +29,8 @@ type task struct {
 	seen, failed time.Duration
 	// unchecked is set until the object is seen to need no merge.
 	unchecked bool
+	// wasGone is set once it has been missing. A release deletes an object only once.
+	wasGone bool
 	// written is the orchestrator's last write to it, and tries its refusals in that pass.
 	written sim.Event
 	refusal error
@@ -59,7 +61,7 @@ func (o *orchestrator) plan(release *payload.Release) {
 		if t.level != previous.level || t.Component != previous.Component {
 			t.run++
 		}
-		t.hold, t.changed, t.unchecked = o.gate(t), o.now(), true
+		t.hold, t.changed, t.unchecked, t.wasGone = o.gate(t), o.now(), true, o.get(t.Key) == nil
 		t.wait.looked, t.failed = never, never
 		o.tasks, o.byKey[m.Key], previous = append(o.tasks, t), t, t
 	}
@@ -110,7 +112,7 @@ func (t *task) overridden(overrides []api.Override) bool {
 
 func (o *orchestrator) objectChanged(t *task, write sim.Event, edited bool) {
 	t.unchecked = t.unchecked || edited
-	t.seen = o.now()
+	t.seen, t.wasGone = o.now(), t.wasGone || o.get(t.Key) == nil
 	if p := o.pass; p != nil && p.judged && t.wait.looked == p.start && t.wait.reason == rollingOut {
 		o.hurry()
 	}

@@ -133,7 +133,7 @@ func (o *orchestrator) applied(t *task, p *pass) bool {
 	live := o.get(t.Key)
 	switch {
 	case t.deletes:
-		return p.mode != updating || live == nil || live.GetDeletionTimestamp() != nil || t.written.ID != 0
+		return p.mode != updating || t.wasGone || live.GetDeletionTimestamp() != nil || t.written.ID != 0
 	case live == nil:
 		return t.isOperator() && !o.calmSince(p.start)
 	case t.isOperator() && p.mode != reconciling:
