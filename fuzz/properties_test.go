@@ -89,8 +89,8 @@ var _ = Describe("A defect breaks the invariant", func() {
 		"honest-status": "opaque-errors", "pool-rules": "one-node-too-many", "no-crash": "panic-on-removal",
 	}
 	for _, entry := range scenarios.Invariants() {
-		if slices.Contains([]string{"keeps-data", "keeps-references", "version-skew", "permitted"}, entry.Name) {
-			continue // no defect of our orchestrator bears on it; the tests of its updater break it
+		if slices.Contains([]string{"keeps-data", "keeps-references", "version-skew", "permitted", "follows-rules"}, entry.Name) {
+			continue // no defect of our orchestrator bears on it; the tests beside its code break it
 		}
 		It(entry.Name, func() {
 			Expect(breakers).To(HaveKey(entry.Name))

@@ -17,7 +17,7 @@ func TestSitesNest(t *testing.T) {
 	if _, err := parser.ParseFile(token.NewFileSet(), "p.go", mutated, 0); err != nil {
 		t.Fatal(err, mutated)
 	}
-	for _, want := range []string{"if mutant.On(1) != ((", "mutant.Either(4, a <= b, a < b)", "if !mutant.On(6) { a++ }"} {
+	for _, want := range []string{"if mutant.On(1) != (", "mutant.Either(4, a <= b, (mutant.Is(2) || ", "if !mutant.On(6) { a++ }"} {
 		if !strings.Contains(mutated, want) {
 			t.Errorf("no %q in\n%s", want, mutated)
 		}
