@@ -37,8 +37,9 @@ type task struct {
 	tries   int
 
 	wait wait
-	// told is the last that the trace said of it.
-	told sim.Event
+	// told is the last that the trace said of it, and toldLate is set if the goal had moved by then.
+	told     sim.Event
+	toldLate bool
 }
 
 // plan makes the tasks of a release that has come into force.

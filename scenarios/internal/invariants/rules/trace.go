@@ -13,10 +13,16 @@ import (
 // taskTold checks that the trace does not repeat itself.
 func (o *orchestrator) taskTold(event sim.Event) {
 	t := o.byKey[event.Key]
-	if t == nil || o.goalMoved { // a pass that is cancelled still tells of the tasks that it had
+	if t == nil {
 		return
 	}
-	same := t.told.Verb == event.Verb && t.told.Note == event.Note && t.changed < t.told.At && t.hold.reason != "" && t.written.At < t.told.At
+	// What a pass tells while it is being cancelled, the next may tell again.
+	mayRepeat := t.toldLate
+	if t.toldLate = o.goalMoved; t.toldLate {
+		t.told = event
+		return
+	}
+	same := !mayRepeat && t.told.Verb == event.Verb && t.told.Note == event.Note && t.changed < t.told.At && t.hold.reason != "" && t.written.At < t.told.At
 	o.require(!same || !o.calmSince(t.told.At) || t.hold.unfinished || t.hold.reason == operatorUpdating && len(o.version.Status.History) == 1, t.Key, "the trace repeats: %s", event.Note)
 	if t.refusal != nil && t.written.ID > o.pass.event && t.written.At == o.now()-13*time.Second && o.seesSince(o.pass.start) {
 		missing := lacks(event.Note, t.refusal.Error(), t.Key.Name, fmt.Sprintf("(%d of %d)", t.n, len(o.tasks)))
