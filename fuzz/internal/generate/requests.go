@@ -114,7 +114,7 @@ func (p *plot) troubleInstall() {
 func (p *plot) addToRelease() {
 	if names := having(p.chain, "Deployment"); len(names) > 0 && !p.edited {
 		p.edited = true
-		p.add(patch("Deployment/"+releaseNamespace+"/"+pick(p.source, names...),
+		p.add(patch("Deployment/"+releaseNamespace+"/"+pick(p.source, names...), "%s",
 			pick(p.source, `{"metadata":{"labels":{"cost-center":"a"},"annotations":{"contact":"b"}}}`, `{"metadata":{"ownerReferences":null}}`)))
 	}
 }

@@ -101,7 +101,7 @@ func (o *orchestrator) preconditions(version *api.ClusterVersion, objections []o
 	switch {
 	case to.LT(from) && (previous < 0 || history[previous].Version != target.Version || !sameMinor(from, to)):
 		risks = append(risks, risk{"LowDesiredVersion", true})
-	case to.Major > from.Major && !(from.Major == 4 && sameMinor(to, semver.Version{Major: 5})):
+	case to.Major > from.Major && (from.Major != 4 || !sameMinor(to, semver.Version{Major: 5})):
 		risks = append(risks, risk{"MajorVersionUpdate", true})
 	case to.Major == from.Major && to.Minor > from.Minor+1:
 		risks = append(risks, risk{"MultipleMinorVersionsUpdate", true})

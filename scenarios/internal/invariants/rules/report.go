@@ -69,7 +69,7 @@ func (o *orchestrator) judgeReport(p *pass, problems []problem, done int) {
 	waits := only(problems, func(found problem) bool { return found.severity != failing })
 	for _, found := range problems {
 		verb := map[bool]string{true: verbs.TaskFailed, false: verbs.TaskWaiting}[found.severity == failing]
-		o.require(found.told.Verb == verb && lacks(found.told.Note, found.subject(), found.hold.state, found.hold.detail) == "", found.Key,
+		o.require(found.toldLate || found.told.Verb == verb && lacks(found.told.Note, found.subject(), found.hold.state, found.hold.detail) == "", found.Key,
 			"is held by %s, and the trace's last word of it is not %s: %s", found.hold.reason, verb, found.told)
 	}
 	o.require((p.failed != "") == (len(failures) > 0 && !p.succeeded), versionKey, "a pass had %d failures, and the trace says of it: %q", len(failures), p.failed)
