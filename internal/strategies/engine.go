@@ -107,7 +107,15 @@ func (e *Engine) Update(pools []Pool) {
 // Retry starts the pools that have failed again, where they stopped.
 func (e *Engine) Retry() {
 	for _, p := range e.pools {
-		p.retry = p.failure != nil
+		if p.retry = p.failure != nil; !p.retry {
+			continue
+		}
+		// A drain that a restart cut short never failed, and gets its whole time again too.
+		for _, n := range slices.Concat(p.old, p.leftover) {
+			if !n.drained {
+				n.deadline = 0
+			}
+		}
 	}
 	e.advance()
 }

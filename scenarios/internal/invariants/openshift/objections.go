@@ -99,6 +99,9 @@ func (o *objector) objections(r *request) []objection {
 	if raisesMinor {
 		found = append(found, o.minorObjections(r, from)...)
 	}
+	for i := range found {
+		found[i].optional = found[i].optional || r.wasForced
+	}
 	return found
 }
 

@@ -50,8 +50,9 @@ type request struct {
 	// release is nil if it is none of the input's.
 	release *payload.Release
 	// from is the release that was in force when it was last looked at.
-	from  api.Release
-	force bool
+	from api.Release
+	// wasForced is set if it takes the place of a forced request for the same release.
+	force, wasForced bool
 	// misnamed is set if the image holds another version than was asked for.
 	misnamed bool
 	made     invariants.Moment
@@ -102,7 +103,7 @@ func (u *updates) readRequest(change kube.Change, inForce api.Release) {
 			next.version = next.release.Version
 		}
 		// A change that leaves the target as it was may come too late to take back a forced start.
-		next.force = next.force || u.request != nil && u.request.force && u.request.release == next.release
+		next.wasForced = u.request != nil && (u.request.force || u.request.wasForced) && u.request.release == next.release && !u.request.misnamed
 		u.request = &next
 	}
 }

@@ -35,6 +35,8 @@ type pass struct {
 	start, over time.Duration
 	// steady is unset if what it meets has changed since it began, and troubled is set if a request failed.
 	steady, troubled bool
+	// lacksKind is set if a try may fail with no request.
+	lacksKind bool
 	// judged is set once its outcome is known, and then the others are.
 	judged, succeeded, idle bool
 	// failed is what the trace said of its failure.
@@ -110,8 +112,8 @@ func (o *orchestrator) passStarted(event sim.Event) {
 	case !previous.judged || o.goalMoved:
 		o.done = -1
 	}
-	if p.troubled = o.lacksKind(p.mode); p.troubled {
-		p.steady = false
+	if p.lacksKind = o.lacksKind(p.mode); p.lacksKind {
+		p.steady, p.troubled = false, true
 	}
 	if o.before = previous; o.goalMoved {
 		o.before = nil

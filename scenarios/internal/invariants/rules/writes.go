@@ -175,7 +175,7 @@ func (o *orchestrator) judgeRetry(t *task, p *pass, x kube.Exchange) {
 	if p.mode == initializing {
 		waits = []time.Duration{time.Second, 2 * time.Second, 4 * time.Second}
 	}
-	if t.tries == 0 {
+	if t.tries == 0 || p.lacksKind {
 		return
 	}
 	waited := x.Event.At - t.written.At
