@@ -75,7 +75,10 @@ func (w *work) prepare(previous *work, seams *seams.Sync) {
 	w.tasks = make([]task, len(w.release.Manifests))
 	if previous != nil && previous.release == w.release {
 		copy(w.tasks, previous.tasks)
-		w.resumed, w.knownFailure = previous.resumed && previous.passes == 0, previous.knownFailure
+		w.resumed, w.knownFailure = false, ""
+		if previous.passes == 0 {
+			w.resumed, w.knownFailure = previous.resumed, previous.knownFailure
+		}
 	}
 	for i, m := range w.release.Manifests {
 		t := &w.tasks[i]

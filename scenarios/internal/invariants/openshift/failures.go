@@ -154,8 +154,8 @@ func (s *statusChecker) checkOperatorNamed(name string) {
 		}
 		failing := conditionOf(s.updates.version, api.Failing)
 		named := mentions(failing.message+" "+conditionOf(s.updates.version, api.Progressing).message, task.Key.Name)
-		// The wait begins only when no Deployment before the operator holds the pass.
-		waited := since
+		// The wait begins anew with a new object, and only when no Deployment before it holds the pass.
+		waited := max(since, h.created)
 		for _, earlier := range t.tasks[:i] {
 			waited = max(waited, s.troubled[earlier.Key])
 		}

@@ -41,6 +41,8 @@ type statusChecker struct {
 type operatorHistory struct {
 	unavailable, degraded, settled invariants.Interval
 	event                          sim.EventID
+	// created is when its object was last made.
+	created time.Duration
 }
 
 // honestStatus holds when Completed is reported only when true, a wait within
@@ -89,6 +91,9 @@ func (s *statusChecker) operatorChanged(change kube.Change) {
 	isUnavailable, isDegraded := unavailable(change.New), degraded(change.New)
 	if h.unavailable.Now && !isUnavailable || h.degraded.Now && !isDegraded {
 		s.checkOperatorNamed(name)
+	}
+	if change.Old == nil {
+		h.created = s.Now()
 	}
 	if isUnavailable != h.unavailable.Now || isDegraded != h.degraded.Now {
 		h.event = change.Event
