@@ -48,6 +48,7 @@ var _ = Describe("A scenario file", func() {
 		Entry("a misspelt field", fileHeader+"steps:\n- fault:\n    nod: x\n", `s.yaml:5: steps[0].fault.nod: unknown field; did you mean "node"?`),
 		Entry("a field in the wrong case", fileStart+"Name: x\n", `s.yaml:4: Name: unknown field; did you mean "name"?`),
 		Entry("a field like no other", fileStart+"expect: {colour: red}\n", "s.yaml:4: expect.colour: unknown field; the fields here are outcome, "),
+		Entry("rules for a dump", fileStart+"cluster: {snapshot: dump, checkRules: true}\n", "s.yaml:4: cluster.checkRules: the rules know only"),
 		Entry("a repeated field", fileStart+"steps: []\n", "s.yaml:4: steps: repeated; it is also on line 3"),
 		Entry("an unquoted version", fileStart+"releases:\n- version: 4.10\n", "s.yaml:5: releases[0].version: found the number 4.10, but this must be text: put it in quotes"),
 		Entry("an unquoted yes", fileStart+"cluster: {pools: [{labels: {a: yes}}]}\n", `s.yaml:4: cluster.pools[0].labels["a"]: found the boolean yes`),

@@ -158,6 +158,8 @@ func (v *validator) condition(field, source string) {
 // references checks what ties the parts of a resolved scenario together.
 func (v *validator) references(s *Scenario) {
 	v.require(len(s.Steps) > 0, "steps", "there is nothing to do: add an install, update or updateNodes step")
+	written := s.Cluster.Snapshot == "" && !slices.ContainsFunc(s.Releases, func(release Release) bool { return release.Path != "" })
+	v.require(written || !s.Cluster.CheckRules, "cluster.checkRules", "the rules know only what the fuzzer generates, so they take no dump and no release at a path")
 	for i, release := range s.Releases {
 		inherits := slices.ContainsFunc(s.Releases[:i], func(base Release) bool { return base.Version == release.Base && base.Path == "" })
 		if release.Base != "" && !inherits {

@@ -80,6 +80,9 @@ func (p *pools) nodeChanged(old, updated *corev1.Node) {
 	if old == nil {
 		return
 	}
+	if updated != nil && !maps.Equal(old.Labels, updated.Labels) {
+		p.regrouped = p.now()
+	}
 	u := p.updates[old.Name]
 	if u == nil {
 		return
@@ -120,7 +123,8 @@ func (p *pools) nodeTold(event sim.Event) {
 	}
 	cause := p.causeOf(event)
 	if event.Verb == verbs.NodeTargeted {
-		p.require(cause.Key.Kind == api.MachineConfigPoolKind.Kind || p.updates[event.Key.Name] == nil || p.edited == p.now(), event.Key, "its update does not follow from its pool in the trace")
+		// A node may leave its pool in the instant in which it is targeted.
+		p.require(cause.Key.Kind == api.MachineConfigPoolKind.Kind || p.updates[event.Key.Name] == nil || p.regrouped == p.now(), event.Key, "its update does not follow from its pool in the trace")
 		return
 	}
 	p.require(p.followsTargeting(event), event.Key, "%s does not follow from its update in the trace", event.Verb)

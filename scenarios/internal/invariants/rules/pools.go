@@ -33,9 +33,9 @@ type pools struct {
 	byName map[string]*pool
 	// updates has the nodes that have been targeted.
 	updates map[string]*nodeUpdate
-	// edited is when the spec of a pool last changed.
-	edited time.Duration
-	rest   atRest
+	// regrouped is when the spec of a pool or the labels of a node last changed.
+	regrouped time.Duration
+	rest      atRest
 }
 
 type pool struct {
@@ -83,7 +83,7 @@ func (p *pools) poolChanged(change kube.Change) {
 		return
 	}
 	if change.Old != nil && change.Old.GetGeneration() != change.New.GetGeneration() {
-		p.edited = p.now()
+		p.regrouped = p.now()
 	}
 	typed, err := convert.From[api.MachineConfigPool](change.New.(*unstructured.Unstructured))
 	if err != nil {
