@@ -126,7 +126,8 @@ func judge(number int, s site) string {
 	for _, directory := range slices.Compact([]string{filepath.Dir(s.file), "orchestrator"}) {
 		program, _ := filepath.Abs(filepath.Join(*folder, "tests", filepath.Base(directory)+".test")) // it fails only with no working folder
 		test := exec.Command(program, "-test.timeout=1m", "-test.failfast")
-		test.Dir, test.Env = directory, append(os.Environ(), fmt.Sprint(mutant.Variable, "=", number))
+		// rapid would save a mutant's failure in the source tree, and replay it in later tests.
+		test.Dir, test.Env = directory, append(os.Environ(), fmt.Sprint(mutant.Variable, "=", number), "RAPID_NOFAILFILE=true")
 		if _, failed := errors.AsType[*exec.ExitError](test.Run()); failed {
 			return notReached
 		}
