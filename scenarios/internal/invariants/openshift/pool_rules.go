@@ -14,14 +14,8 @@ import (
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios/internal/faults"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/invariants/machineconfig"
 	"github.com/upsim/upsim/sim"
-)
-
-const (
-	configPrefix  = "machineconfiguration.openshift.io/"
-	currentConfig = configPrefix + "currentConfig"
-	desiredConfig = configPrefix + "desiredConfig"
-	appliedDrain  = configPrefix + "lastAppliedDrain"
 )
 
 // poolRules holds when a pool starts on no node while it is paused or has no room,
@@ -29,7 +23,7 @@ const (
 func poolRules(c *invariants.Checker) {
 	away := map[string]*corev1.Node{}
 	follow := func(old, node *corev1.Node) {
-		if node != nil && (updating(node) && !givenUp(node) || node.Spec.Unschedulable || !kube.NodeReady(node)) {
+		if node != nil && (machineconfig.Updating(node) && !machineconfig.Degraded(node) || node.Spec.Unschedulable || !kube.NodeReady(node)) {
 			away[node.Name] = node
 		} else {
 			delete(away, cmp.Or(node, old).Name)
@@ -48,10 +42,10 @@ func poolRules(c *invariants.Checker) {
 		var problem string
 		switch {
 		case node == nil:
-		case updating(node) && !updating(old):
+		case machineconfig.Updating(node) && !machineconfig.Updating(old):
 			c.Checked(node.Name)
 			problem = whyNotNow(c, node, away)
-		case node.Annotations[appliedDrain] != old.Annotations[appliedDrain] && strings.HasPrefix(node.Annotations[appliedDrain], "drain-"):
+		case node.Annotations[machineconfig.AppliedDrain] != old.Annotations[machineconfig.AppliedDrain] && strings.HasPrefix(node.Annotations[machineconfig.AppliedDrain], "drain-"):
 			for _, eviction := range c.Nodes.State(node.Name).Evictions {
 				if pod := kube.Pods.Get(c.View, eviction.Pod.Namespace, eviction.Pod.Name); pod != nil && pod.UID == eviction.Pod.UID && pod.DeletionTimestamp != nil {
 					problem = "was called drained while pod " + pod.Name + " was still terminating"
@@ -65,16 +59,6 @@ func poolRules(c *invariants.Checker) {
 			})
 		}
 	})
-}
-
-func updating(node *corev1.Node) bool {
-	return node.Annotations[desiredConfig] != "" && node.Annotations[desiredConfig] != node.Annotations[currentConfig]
-}
-
-// givenUp reports whether a node's agent has failed, so that the node goes on serving as it is.
-func givenUp(node *corev1.Node) bool {
-	state := node.Annotations[configPrefix+"state"]
-	return state == "Degraded" || state == "Unreconcilable"
 }
 
 // whyNotNow says why a node's pool should not have started on it, if so.
@@ -115,7 +99,7 @@ func whyNotNow(c *invariants.Checker, node *corev1.Node, unavailable map[string]
 	away := 0
 	for _, other := range unavailable { // any order
 		// A node that was surged for the update is not yet one of the pool's.
-		surged := other.Annotations[currentConfig] == "" && other.CreationTimestamp.After(c.Kernel.Now().Add(c.Began.At-c.Now()))
+		surged := other.Annotations[machineconfig.CurrentConfig] == "" && other.CreationTimestamp.After(c.Kernel.Now().Add(c.Began.At-c.Now()))
 		if !surged && counts(other) {
 			away++
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/internal/invariants/advice"
+	"github.com/upsim/upsim/scenarios/internal/invariants/machineconfig"
 	"github.com/upsim/upsim/scenarios/invariant"
 )
 
@@ -107,11 +108,11 @@ func poolHasWork(pool kube.Object) bool {
 
 func (p pools) diagnose(node *corev1.Node) invariants.Finding {
 	f := advice.ForNode(p.Monitor, node)
-	switch state := node.Annotations[configPrefix+"state"]; {
-	case node.Labels[corev1.LabelOSStable] == string(corev1.Windows) && node.Annotations[configPrefix+"currentConfig"] == "":
+	switch {
+	case node.Labels[corev1.LabelOSStable] == string(corev1.Windows) && node.Annotations[machineconfig.CurrentConfig] == "":
 		return invariants.Finding{}
-	case f.Message == "" && (state == "Degraded" || state == "Unreconcilable"):
-		f.Message = invariants.Joined(": ", "is "+state, node.Annotations[configPrefix+"reason"])
+	case f.Message == "" && machineconfig.Degraded(node):
+		f.Message = invariants.Joined(": ", "is "+node.Annotations[machineconfig.State], node.Annotations[machineconfig.Reason])
 		f.Advice = "Repair what the node's machine-config daemon complains of, before the update."
 	}
 	return f

@@ -15,18 +15,18 @@ import (
 	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/internal/invariants/machineconfig"
 	"github.com/upsim/upsim/sim"
 )
 
 // The annotations of a node's update.
 const (
-	configPrefix  = "machineconfiguration.openshift.io/"
-	currentConfig = configPrefix + "currentConfig"
-	desiredConfig = configPrefix + "desiredConfig"
-	state         = configPrefix + "state"
-	reason        = configPrefix + "reason"
-	desiredDrain  = configPrefix + "desiredDrain"
-	appliedDrain  = configPrefix + "lastAppliedDrain"
+	currentConfig = machineconfig.CurrentConfig
+	desiredConfig = machineconfig.DesiredConfig
+	state         = machineconfig.State
+	reason        = machineconfig.Reason
+	desiredDrain  = machineconfig.DesiredDrain
+	appliedDrain  = machineconfig.AppliedDrain
 	drainStarted  = "upsim/drain-started"
 	rebootAsked   = "upsim/reboot-asked"
 	oldBootID     = "upsim/old-boot-id"
@@ -41,11 +41,9 @@ type node struct{ *corev1.Node }
 
 func (n node) get(annotation string) string { return n.Annotations[annotation] }
 
-func (n node) updating() bool {
-	return n.get(desiredConfig) != "" && n.get(desiredConfig) != n.get(currentConfig)
-}
+func (n node) updating() bool { return machineconfig.Updating(n.Node) }
 
-func (n node) degraded() bool { return n.get(state) == "Degraded" || n.get(state) == "Unreconcilable" }
+func (n node) degraded() bool { return machineconfig.Degraded(n.Node) }
 
 // broken reports whether it is degraded for another reason than its drain.
 func (n node) broken() bool {

@@ -244,7 +244,8 @@ func (p *pools) judgeAtRest() {
 	for _, name := range slices.Sorted(maps.Keys(p.byName)) {
 		of := p.byName[name]
 		c := p.count(of, nil)
-		p.require(p.next(of, c) == "", of.key(), "has room, and does not target %s", p.next(of, c))
+		next := p.next(of, c)
+		p.require(next == "", of.key(), "has room, and does not target %s", next)
 		for _, n := range c.machines {
 			p.require(n.tainted() == of.pending(n) || !p.active(of), kube.KeyOf(n.Node), "should have its taint only while it waits for its update")
 		}
