@@ -10,7 +10,7 @@ import (
 	. "github.com/upsim/upsim/scenarios/matchers"
 )
 
-// Each of these once failed in a campaign with no defect.
+// Each of these once got a wrong verdict.
 var _ = Describe("A regression scenario", func() {
 	paths, err := filepath.Glob("testdata/regressions/*.yaml")
 

@@ -69,16 +69,11 @@ func (c *controller) observePool(p *pool, object *unstructured.Unstructured) {
 }
 
 func (p *pool) read(object *unstructured.Unstructured) error {
-	typed, err := convert.From[api.MachineConfigPool](object)
-	p.MachineConfigPool, p.selector = *typed, labels.Nothing()
-	if err != nil {
-		// Conversion stops at the bad field, which hides the status that follows.
-		p.Status = api.MachineConfigPoolStatus{}
-		if typed, statusErr := convert.From[api.MachineConfigPool](withoutSpec(object)); statusErr == nil {
-			p.MachineConfigPool = *typed
-		}
-		return err
+	typed, unreadable := convert.From[api.MachineConfigPool](object)
+	if unreadable != nil {
+		typed = salvage(object)
 	}
+	p.MachineConfigPool, p.selector = *typed, labels.Nothing()
 	selector, err := metav1.LabelSelectorAsSelector(p.Spec.NodeSelector)
 	if err != nil {
 		return fmt.Errorf("spec.nodeSelector: %w", err)
@@ -89,13 +84,20 @@ func (p *pool) read(object *unstructured.Unstructured) error {
 	if _, err := p.maxUnavailable(0); err != nil {
 		return fmt.Errorf("spec.maxUnavailable: %w", err)
 	}
-	return nil
+	return unreadable
 }
 
-func withoutSpec(object *unstructured.Unstructured) *unstructured.Unstructured {
+// salvage reads a pool whose spec has a field of the wrong type. It keeps its
+// selector if it can, or its nodes would fall to the workers' pool.
+func salvage(object *unstructured.Unstructured) *api.MachineConfigPool {
 	content := maps.Clone(object.Object)
 	delete(content, "spec")
-	return &unstructured.Unstructured{Object: content}
+	typed, _ := convert.From[api.MachineConfigPool](&unstructured.Unstructured{Object: content}) // the pool is invalid either way
+	var selector metav1.LabelSelector
+	if fields, _, _ := unstructured.NestedMap(object.Object, "spec", "nodeSelector"); convert.Into(fields, &selector) == nil {
+		typed.Spec.NodeSelector = &selector
+	}
+	return typed
 }
 
 // lastSpecWrite serves explanations only. It looks in the trace because the

@@ -1,6 +1,8 @@
 package generate
 
 import (
+	"slices"
+
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios"
 )
@@ -33,6 +35,17 @@ func (p *plot) uncordonMidDrain() {
 		p.steps = append(p.steps, scenarios.Step{
 			AfterRequest: &scenarios.RequestMatch{Verb: "evict"}, AtLatest: p.minutes(20), Uncordon: pick(p.source, p.topology.hosts[:min(2, len(p.topology.hosts))]...),
 		})
+	}
+}
+
+// closeBudget lets no pod of a workload go, for so long that a drain may be called overdue.
+func (p *plot) closeBudget() {
+	if i := slices.IndexFunc(p.workloads, func(w workload) bool { return w.floor > 0 }); i >= 0 {
+		budget := "PodDisruptionBudget/" + userNamespace + "/" + p.workloads[i].name
+		p.add(patch(budget, `{"spec":{"minAvailable":null,"maxUnavailable":0}}`))
+		reopen := patch(budget, `{"spec":{"maxUnavailable":1}}`)
+		reopen.After = p.minutes(20, 80, 100)
+		p.undo = append(p.undo, reopen)
 	}
 }
 

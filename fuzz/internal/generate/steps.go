@@ -45,7 +45,7 @@ func (p *plot) draw() {
 		}
 	}
 	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode, p.uncordonMidDrain, p.degradeNode, p.editPool, p.failJobs, p.holdDeletion,
-		p.outlastGrace, p.refusePods} {
+		p.outlastGrace, p.refusePods, p.closeBudget} {
 		if p.rarely(2) {
 			p.events = append(p.events, event)
 		}

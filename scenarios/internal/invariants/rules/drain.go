@@ -35,6 +35,8 @@ type drain struct {
 	asked map[types.UID]sim.Event
 	// left is set once a pod that it evicted has gone.
 	left bool
+	// overdue is the last reason that the trace gave for its taking over an hour.
+	overdue string
 }
 
 func (p *pools) beginDrain(u *nodeUpdate, n node) {

@@ -118,6 +118,9 @@ func (p *pools) nodeTold(event sim.Event) {
 	}
 	if u := p.updates[event.Key.Name]; u != nil && event.Verb != verbs.FailedToDrain {
 		u.told = append(u.told, event.Verb)
+	} else if d := p.drainOf(event.Key.Name); d != nil {
+		p.require(event.Note != d.overdue, event.Key, "the trace repeats why its drain is overdue")
+		d.overdue = event.Note
 	}
 	cause := p.causeOf(event)
 	if event.Verb == verbs.NodeTargeted {

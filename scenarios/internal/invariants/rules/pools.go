@@ -87,7 +87,8 @@ func (p *pools) poolChanged(change kube.Change) {
 	}
 	typed, err := convert.From[api.MachineConfigPool](change.New.(*unstructured.Unstructured))
 	if err != nil {
-		typed = parsed[api.MachineConfigPool](&unstructured.Unstructured{Object: with(treeOf(change.New), "spec", nil)})
+		content := treeOf(change.New)
+		typed = parsed[api.MachineConfigPool](&unstructured.Unstructured{Object: with(content, "spec", tree{"nodeSelector": at(content, "spec.nodeSelector")})})
 	}
 	_, selectorErr := metav1.LabelSelectorAsSelector(typed.Spec.NodeSelector)
 	if selectorErr != nil {
