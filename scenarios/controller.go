@@ -19,6 +19,7 @@ const (
 // simulated cluster. It must start no goroutine, take its time only from the
 // given clock, use no global randomness or state, and not write in the order
 // of a map. To check that, [Run] runs a scenario twice if it has controllers.
+// Of runs that share a [Cache], it repeats a sample and all that fail.
 type Controller = runner.Controller
 
 // Watch makes the changes to one kind of object wake a [Controller].

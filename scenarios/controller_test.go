@@ -20,6 +20,7 @@ import (
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios"
 	"github.com/upsim/upsim/scenarios/invariant"
+	"github.com/upsim/upsim/scenarios/matchers"
 )
 
 var _ = Describe("a controller of the user's", func() {
@@ -215,6 +216,23 @@ var _ = Describe("a controller of the user's", func() {
 			return reconcile.Result{}, nil
 		})
 		Expect(err).To(MatchError(And(ContainSubstring("does not repeat"), ContainSubstring("my-controller: ReconcileFailed"))))
+	})
+
+	It("repeats fewer and fewer of the runs that share a cache, and each that fails", func() {
+		guest.New = func(client.Client, clock.Clock) reconcile.Reconciler {
+			lives++
+			return reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, nil })
+		}
+		scenario.Cluster.Pools[0].Nodes = 2
+		options := scenarios.Options{Controllers: []scenarios.Controller{guest}, Cache: &scenarios.Cache{}}
+		for options.Seed = 1; options.Seed <= 10; options.Seed++ {
+			Expect(scenarios.Run(scenario, options)).To(matchers.Pass())
+		}
+		Expect(lives).To(Equal(10+4), "runs 1, 2, 4 and 8 are repeated")
+
+		lives, options.Defects = 0, []string{"no-uncordon"}
+		Expect(scenarios.Run(scenario, options)).NotTo(matchers.Pass())
+		Expect(lives).To(Equal(2))
 	})
 
 	It("crashes the run if it waits on a timer", func() {

@@ -40,6 +40,25 @@ steps: [{install: 4.7.0}, {update: 4.8.0}]`)
 		Expect(result.Checked).To(HaveKeyWithValue("converges", 5))
 	})
 
+	It("is not shared between releases of one version that differ", func() {
+		options := scenarios.Options{Cache: &scenarios.Cache{}}
+		for _, mode := range []string{"a", "b"} {
+			scenario, err := scenarios.Parse("scenario", []byte(`
+apiVersion: upsim/v1
+kind: Scenario
+name: shared
+releases:
+- version: 4.7.0
+  files:
+    0000_10_dns_all.yaml:
+    - {apiVersion: v1, kind: ConfigMap, metadata: {name: dns, namespace: default}, data: {mode: `+mode+`}}
+- {version: 4.8.0, base: 4.7.0}
+steps: [{install: 4.7.0}, {update: 4.8.0}]`))
+			Expect(err).NotTo(HaveOccurred())
+			Expect(scenarios.Run(scenario, options)).To(Pass())
+		}
+	})
+
 	It("leaves a run inconclusive if only an update can apply the release", func() {
 		// An update never sends a create-only object, so its bad port goes unnoticed.
 		result := runScenario(`

@@ -1,9 +1,12 @@
 package input
 
 import (
+	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
+
+	"k8s.io/utils/lru"
 
 	"github.com/upsim/upsim/cluster/dump"
 	"github.com/upsim/upsim/cluster/kube"
@@ -16,12 +19,15 @@ type Cache struct {
 	releases memo[*payload.Release]
 	bundles  memo[*Bundle]
 	dumps    memo[*dump.Dump]
-	installs memo[[]kube.Object]
 	lastRead atomic.Pointer[payload.Release]
+
+	installs     *lru.Cache
+	makeInstalls sync.Once
+	programRuns  memo[*atomic.Uint64]
 }
 
 func (c *Cache) release(path, featureSet string) (*payload.Release, error) {
-	return c.releases.get(releaseKey(path, featureSet), func() (*payload.Release, error) {
+	return c.releases.get(featureSet+":"+path, func() (*payload.Release, error) {
 		release, err := payload.Load(path, payload.Options{FeatureSet: featureSet})
 		if err != nil {
 			return nil, err
@@ -33,8 +39,6 @@ func (c *Cache) release(path, featureSet string) (*payload.Release, error) {
 		return release, nil
 	})
 }
-
-func releaseKey(path, featureSet string) string { return featureSet + ":" + path }
 
 func (c *Cache) dump(path string) (*dump.Dump, error) {
 	return c.dumps.get(path, func() (*dump.Dump, error) {
@@ -56,11 +60,24 @@ func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
 	return once.(func() (V, error))()
 }
 
+// installsKept bounds the cache of a campaign, each of whose runs may have new releases.
+const installsKept = 8
+
 // FreshInstall returns the objects that installing a release leaves in an empty
-// cluster. It calls install only if no run has kept the answer.
+// cluster. It calls install only if no recent run has had the same release.
 func (in *Input) FreshInstall(release *payload.Release, install func() ([]kube.Object, error)) ([]kube.Object, error) {
-	if path, shared := in.shared[release]; shared {
-		return in.cache.installs.get(path, install)
+	c, key := in.cache, fmt.Sprint(release.Version, release.Image, release.Hash, release.Plain)
+	c.makeInstalls.Do(func() { c.installs = lru.New(installsKept) })
+	once, kept := c.installs.Get(key)
+	if !kept {
+		once = sync.OnceValues(install)
+		c.installs.Add(key, once)
 	}
-	return in.installs.get(release.Image, install)
+	return once.(func() ([]kube.Object, error))()
+}
+
+// CountRun returns the number of a run, from 1, among those with the same controllers and guests.
+func (c *Cache) CountRun(programs []string) uint64 {
+	runs, _ := c.programRuns.get(fmt.Sprint(programs), func() (*atomic.Uint64, error) { return &atomic.Uint64{}, nil })
+	return runs.Add(1)
 }

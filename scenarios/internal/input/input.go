@@ -30,20 +30,17 @@ type Input struct {
 	// Releases, for OpenShift, or else Bundles are in the order of the scenario's releases.
 	Releases []*payload.Release
 	Bundles  []*Bundle
-	// shared has the path of each release that is just as the cache holds it.
-	shared   map[*payload.Release]string
 	Objects  []*unstructured.Unstructured
 	Snapshot *dump.Dump
 	// Unedited has the objects of the snapshot that the scenario changes, as they were.
 	Unedited map[sim.Key]kube.Object
 	Seams    seams.Seams
 	cache    *Cache
-	installs memo[[]kube.Object]
 }
 
 // Read reads what a resolved scenario names.
 func Read(s *format.Scenario, cache *Cache, kustomize Kustomize) (*Input, error) {
-	in := &Input{cache: cache, shared: map[*payload.Release]string{}}
+	in := &Input{cache: cache}
 	for _, object := range s.Cluster.Objects {
 		in.Objects = append(in.Objects, manifest.Convert(object))
 	}

@@ -30,7 +30,6 @@ func (in *Input) readReleases(s *format.Scenario) error {
 			if release, err = in.cache.release(path, in.featureSet()); err != nil {
 				return err
 			}
-			in.shared[release] = releaseKey(path, in.featureSet())
 			release, err = editedRelease(release, spec)
 		} else if spec, err = inheriting(spec, inline[spec.Base]); err == nil {
 			inline[spec.Version] = spec

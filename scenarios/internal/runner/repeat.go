@@ -2,11 +2,32 @@ package runner
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/upsim/upsim/scenarios/internal/invariants"
+	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
 )
+
+// mustRepeat reports whether the user's code is to be checked for determinism. Of the runs that
+// share a cache, that is the 1st, 2nd, 4th and so on, and each whose seed a user may want to replay.
+func (r *run) mustRepeat() bool {
+	programs := slices.Concat(r.controllerNames(), r.guests.Inexact())
+	if len(programs) == 0 {
+		return false
+	}
+	number := r.options.Cache.CountRun(programs)
+	return bits.OnesCount64(number) == 1 || r.result.Outcome != invariant.Completed || len(r.result.Violations)+len(r.monitor.Findings().Violations) > 0
+}
+
+func (r *run) controllerNames() (names []string) {
+	for _, c := range r.controllers {
+		names = append(names, c.Name)
+	}
+	return names
+}
 
 // checkRepeats runs the scenario again, unobserved, and compares the traces.
 func (r *run) checkRepeats() error {
@@ -32,10 +53,6 @@ func (r *run) checkRepeats() error {
 	for int(id) <= min(first.Len(), second.Len()) && line(first, id) == line(second, id) && first.Event(id).At == second.Event(id).At {
 		id++
 	}
-	var names []string
-	for _, c := range r.controllers {
-		names = append(names, c.Name)
-	}
 	return fmt.Errorf("the run does not repeat: with seed %d, event %d was\n  %s\nand the second time\n  %s\n%s", r.scenario.Seed, id, line(first, id), line(second, id),
-		"Look in "+strings.Join(names, ", ")+" for a goroutine, the wall clock, global randomness, the order of a map, or state that outlives New.")
+		"Look in "+strings.Join(r.controllerNames(), ", ")+" for a goroutine, the wall clock, global randomness, the order of a map, or state that outlives New.")
 }

@@ -114,7 +114,7 @@ func Run(scenario *format.Scenario, options Options) (*format.Result, error) {
 	if err := r.simulate(); err != nil {
 		return nil, err
 	}
-	if len(r.controllers) > 0 || len(r.guests.Inexact()) > 0 {
+	if r.mustRepeat() {
 		if err := r.checkRepeats(); err != nil {
 			return nil, err
 		}

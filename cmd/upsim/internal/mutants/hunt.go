@@ -35,6 +35,13 @@ type outcome struct {
 	Changes bool
 }
 
+func (o outcome) String() string {
+	if o.Run == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" in run %d, by %s", o.Run, o.Invariant)
+}
+
 // play runs a scenario, and hashes the requests if it is asked to.
 func play(index int, hashes bool) (requests uint64, failure string) {
 	defer time.AfterFunc(mostTime, func() { os.Exit(1) }).Stop()

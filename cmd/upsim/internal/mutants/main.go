@@ -96,8 +96,9 @@ func score() error {
 	group.SetLimit(*workers)
 	for i, s := range sites {
 		group.Go(func() error {
-			verdicts[i] = judge(i+1, s)
-			fmt.Fprintf(os.Stderr, "%d %s: %s\n", i+1, verdicts[i], s.description)
+			var o outcome
+			verdicts[i], o = judge(i+1, s)
+			fmt.Fprintf(os.Stderr, "%d %s%s: %s\n", i+1, verdicts[i], o, s.description)
 			return nil
 		})
 	}
@@ -113,14 +114,13 @@ const (
 	notReached = "changes no request, but fails a unit test"
 )
 
-func judge(number int, s site) string {
-	var o outcome
+func judge(number int, s site) (verdict string, o outcome) {
 	// A copy that dies has spun, eaten its memory or crashed outside a run.
 	if output, err := copyFor(number).Output(); err != nil || json.Unmarshal(output, &o) != nil || o.Run > 0 {
-		return found
+		return found, o
 	}
 	if o.Changes {
-		return unseen
+		return unseen, o
 	}
 	// The tests of its own package, and of the whole orchestrator.
 	for _, directory := range slices.Compact([]string{filepath.Dir(s.file), "orchestrator"}) {
@@ -129,10 +129,10 @@ func judge(number int, s site) string {
 		// rapid would save a mutant's failure in the source tree, and replay it in later tests.
 		test.Dir, test.Env = directory, append(os.Environ(), fmt.Sprint(mutant.Variable, "=", number), "RAPID_NOFAILFILE=true")
 		if _, failed := errors.AsType[*exec.ExitError](test.Run()); failed {
-			return notReached
+			return notReached, o
 		}
 	}
-	return leftOut
+	return leftOut, o
 }
 
 func report(sites []site, verdicts []string) {

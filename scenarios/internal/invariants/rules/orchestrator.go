@@ -163,7 +163,7 @@ func (o *orchestrator) readProxy() {
 	if now := parsed[object](o.get(proxyKey)).Status; now != o.proxy {
 		o.proxy = now
 		for _, t := range o.tasks {
-			t.unchecked, t.changed, o.edited[t.Key] = true, o.now(), o.now()
+			t.unchecked, t.defaulted, t.changed, o.edited[t.Key] = true, nil, o.now(), o.now()
 		}
 		o.upset()
 		o.drifted = true

@@ -22,6 +22,9 @@ type task struct {
 	stretch, level, run          int
 	skipped, createOnly, deletes bool
 
+	// defaulted is the manifest as it is merged, or nil until that is needed.
+	defaulted tree
+
 	// hold is what its gate finds, and changed when that last became so.
 	hold    hold
 	changed time.Duration

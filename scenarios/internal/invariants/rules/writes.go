@@ -117,9 +117,14 @@ func inMetadata(path string) int {
 
 // merge returns what must be sent for a live object, and whether anything must.
 func (o *orchestrator) merge(t *task, live kube.Object) (expected tree, needed bool) {
+	if t.defaulted == nil {
+		t.defaulted = defaulted(t.kind, o.wanted(t))
+	}
 	content := treeOf(live)
-	expected = merged(t.kind, content, defaulted(t.kind, o.wanted(t)))
-	if mergers[t.kind] == nil || slices.Contains(boundKinds, t.kind) {
+	expected = merged(t.kind, content, t.defaulted)
+	if fieldpath.Equal(content, expected) {
+		return expected, false
+	} else if mergers[t.kind] == nil || slices.Contains(boundKinds, t.kind) {
 		return expected, len(fieldpath.Paths(content, expected)) > 0 && !t.createOnly
 	}
 	return expected, len(differences(live, expected)) > 0 && !t.createOnly
