@@ -52,8 +52,8 @@ func (s source) topology() topology {
 		workers.CPU = resource.NewMilliQuantity(t.milliCPU, resource.DecimalSI)
 	}
 	t.Pools, t.hosts = []scenarios.Pool{masters, workers}, nodeNames(workers)
-	for _, name := range []string{"infra", "edge"} {
-		if !s.rarely(2) {
+	for i, name := range []string{"infra", "edge"} {
+		if !s.rarely(2 - i) {
 			break
 		}
 		// The workers' pool selects these nodes too, as it does in OpenShift.

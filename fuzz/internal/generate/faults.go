@@ -111,3 +111,13 @@ func (s source) later(step scenarios.Step) scenarios.Step {
 	}
 	return step
 }
+
+// blindside has an updater miss both the reply to a write and, for a while, its effect.
+func (p *plot) blindside() {
+	aim := pick(p.source, scenarios.Fault{Actor: orchestrator, Kind: "ClusterVersion"}, scenarios.Fault{Actor: "node-pools", Kind: "Node"})
+	stale, lost := aim, aim
+	stale.Type, stale.Delay, stale.For = scenarios.StaleCache, p.seconds(15, 60), p.minutes(5, 30)
+	lost.Type, lost.Percent, lost.For = scenarios.LostReply, pick(p.source, 30, 50), stale.For
+	p.add(scenarios.Step{Fault: &stale})
+	p.steps = append(p.steps, scenarios.Step{Fault: &lost})
+}

@@ -49,19 +49,23 @@ func (p *plot) closeBudget() {
 	}
 }
 
-// degradeNode has a node's daemon complain for a while, or gives the node the label of one more pool.
+// relabelNode gives a node of a custom pool the label of a second one for a while, and so leaves it with none.
+func (p *plot) relabelNode() {
+	// A node that has been replaced could not be given back.
+	if p.topology.Nodes != scenarios.ReplaceNodes && len(p.topology.Pools) > 3 {
+		const label = `{"metadata":{"labels":{"node-role.kubernetes.io/edge":%s}}}`
+		p.add(patch("Node/infra-0", label, `""`))
+		p.undo = append(p.undo, patch("Node/infra-0", label, "null"))
+	}
+}
+
+// degradeNode has a node's daemon complain for a while.
 func (p *plot) degradeNode() {
 	// A node that has been replaced could not be repaired.
 	if p.topology.Nodes != "" {
 		return
 	}
 	node := "Node/" + pick(p.source, p.topology.nodes()...)
-	if pools := p.topology.Pools; len(pools) > 3 {
-		const label = `{"metadata":{"labels":{"node-role.kubernetes.io/edge":%s}}}`
-		p.add(patch("Node/infra-0", label, `""`))
-		p.undo = append(p.undo, patch("Node/infra-0", label, "null"))
-		return
-	}
 	if p.rarely(2) {
 		const condition = `{"status":{"conditions":[{"type":%q,"status":%q}]}}`
 		name := pick(p.source, "DiskPressure", "NetworkUnavailable")

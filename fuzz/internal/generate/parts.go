@@ -31,11 +31,12 @@ var (
 		tree{"annotations": tree{"release.openshift.io/create-only": "true"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
 		tree{"labels": tree{"tier": "core"}},
 	})
-	// optional is for objects that nothing needs, which may also belong to a capability or wait for a feature gate.
+	// optional is for objects that nothing needs, which may also belong to a capability or give way to a feature gate.
+	// One that needs a gate would be left out when the release is loaded.
 	optional = often(oneOf{
 		tree{"annotations": tree{"release.openshift.io/create-only": "True"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
 		tree{"annotations": tree{capability: "Console"}}, tree{"annotations": tree{capability: "Build"}}, tree{"annotations": tree{capability: "Console+Insights"}},
-		tree{"annotations": tree{featureGate: "Fast"}}, tree{"annotations": tree{featureGate: "-Fast, Safe"}}, tree{"labels": tree{"tier": "core"}},
+		tree{"annotations": tree{featureGate: "-Fast"}}, tree{"annotations": tree{featureGate: "-Fast, -Safe"}}, tree{"labels": tree{"tier": "core"}},
 	})
 	// workloadMetadata may name the first container for the proxy, once the pod is known.
 	workloadMetadata = append(record{{"proxied", maybe{oneOf{true}, 2}}}, metadata...)

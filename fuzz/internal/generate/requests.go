@@ -64,10 +64,16 @@ func (p *plot) setChannel() {
 
 // requestAmiss asks for a release that does not exist or is not in its image, or withdraws the request. The legal one is then made again.
 func (p *plot) requestAmiss() {
-	p.add(patch(clusterVersion, `{"spec":{"desiredUpdate":%s}}`, pick(p.source, `{"version":"4.7.99","image":null}`, `{"version":"4.7.98"}`, `null`)))
+	p.add(patch(clusterVersion, `{"spec":{"desiredUpdate":%s}}`, pick(p.source, `{"version":"4.7.99","image":null}`, `{"version":"4.7.98"}`, `{"version":null,"image":null}`, `null`)))
 	if p.rarely(2) {
 		p.add(patch(clusterVersion, `{"spec":{"desiredUpdate":null}}`))
 	}
+	p.undo = append(p.undo, scenarios.Step{Update: p.chain[p.target].version.String(), Force: p.forced})
+}
+
+// shortenRequest leaves a request with only its version or only its image, either of which names the release.
+func (p *plot) shortenRequest() {
+	p.add(patch(clusterVersion, `{"spec":{"desiredUpdate":{%q:null}}}`, pick(p.source, "version", "image")))
 	p.undo = append(p.undo, scenarios.Step{Update: p.chain[p.target].version.String(), Force: p.forced})
 }
 

@@ -45,8 +45,8 @@ func (p *plot) draw() {
 		}
 	}
 	for _, event := range []func(){p.crashNode, p.breakPods, p.pausePool, p.cordonNode, p.uncordonMidDrain, p.degradeNode, p.editPool, p.failJobs, p.holdDeletion,
-		p.outlastGrace, p.refusePods, p.closeBudget} {
-		if p.rarely(2) {
+		p.outlastGrace, p.refusePods, p.closeBudget, p.relabelNode, p.blindside, p.shortenRequest} {
+		if p.half() {
 			p.events = append(p.events, event)
 		}
 	}
@@ -75,7 +75,7 @@ func (p *plot) draw() {
 
 func (p *plot) drawUpdate() {
 	first := len(p.steps)
-	p.drawEvents(pick(p.source, 0, 1, 1, 2))
+	p.drawEvents(pick(p.source, 0, 1, 2, 2))
 	if p.rarely(3) {
 		p.holdByGate()
 	}
@@ -88,7 +88,7 @@ func (p *plot) drawUpdate() {
 	if p.target > 1 && (p.half() || p.skipsMinor()) {
 		p.steps[first].AfterUpdate = true
 	}
-	p.drawEvents(pick(p.source, 0, 1, 2, 3))
+	p.drawEvents(pick(p.source, 0, 2, 3, 4))
 	if p.rarely(4) {
 		p.add(scenarios.Step{Update: p.chain[p.target].version.String(), Force: true})
 	}

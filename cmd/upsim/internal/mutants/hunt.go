@@ -60,6 +60,8 @@ func play(index int, hashes bool) (requests uint64, failure string) {
 	}
 	if failures := fuzz.Failures(scenario, result); len(failures) > 0 {
 		failure = failures[0].Invariant
+	} else if result.Verdict == scenarios.Inconclusive {
+		failure = "an inconclusive run" // a campaign is not clean with one
 	}
 	return hash.Sum64(), failure
 }

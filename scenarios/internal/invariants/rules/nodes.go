@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
@@ -75,6 +76,9 @@ type nodeUpdate struct {
 
 func (p *pools) nodeChanged(old, updated *corev1.Node) {
 	p.rest.changed()
+	if updated != nil && !(node{updated}).updating() {
+		p.idle[updated.ResourceVersion] = 0
+	}
 	if old == nil {
 		return
 	}
@@ -145,6 +149,9 @@ func (p *pools) judgeNodeWrite(x kube.Exchange) {
 	sent, _ := x.Object.(*corev1.Node)
 	key := x.Event.Key
 	p.require(x.Verb == kube.Update && sent != nil && x.Event.Note != "", key, "got a request to %s from the pools, or one with no note", x.Verb)
+	if sent != nil {
+		p.judgeDoubt(x, node{sent})
+	}
 	if x.Event.Code >= http.StatusBadRequest || sent == nil {
 		return
 	}
@@ -165,6 +172,9 @@ func (p *pools) judgeNodeWrite(x kube.Exchange) {
 	case is.get(state) == "Degraded" && is.get(reason) != was.get(reason):
 		step, allowed = "marked as degraded", was.draining() && p.drainAge(was, p.now()) > degradedAfter && strings.Contains(is.get(reason), is.Name)
 		expected.Annotations[state], expected.Annotations[reason] = "Degraded", is.get(reason)
+		if d := p.drainOf(is.Name); d != nil {
+			p.require(d.overdue != "" && strings.HasSuffix(is.get(reason), d.overdue), key, "is degraded for a reason that the trace does not give")
+		}
 	default:
 		step, allowed = "handed over", p.release(expected)
 	}
@@ -277,4 +287,14 @@ func (p *pools) judgeStall(n node) {
 		due = !n.draining()
 	}
 	p.require(!due, kube.KeyOf(n.Node), "waits for nothing, and its update does not go on")
+}
+
+// judgeDoubt requires that a write which may have targeted a node unseen is not repeated before the cache must show what became of it.
+func (p *pools) judgeDoubt(x kube.Exchange, sent node) {
+	if until, idle := p.idle[sent.ResourceVersion]; idle && sent.updating() {
+		p.require(p.now() >= until, x.Event.Key, "was targeted again while the fate of the last try was unknown")
+		if x.Err != nil && !apierrors.IsConflict(x.Err) {
+			p.idle[sent.ResourceVersion] = p.now() + cacheLag
+		}
+	}
 }

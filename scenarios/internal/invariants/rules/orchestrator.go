@@ -110,6 +110,10 @@ func (o *orchestrator) restart() {
 
 func (o *orchestrator) changed(change kube.Change) {
 	key := sim.Key{Group: change.Kind.Group, Kind: change.Kind.Kind, Namespace: change.Latest().GetNamespace(), Name: change.Latest().GetName()}
+	event := o.Kernel.Trace().Event(change.Event)
+	if event.Actor != o.Actor && (key == versionKey || key == gatesKey || key == acksKey || change.Kind == api.ClusterOperatorKind.GroupKind()) {
+		o.reconsidered = o.now()
+	}
 	switch {
 	case key == versionKey:
 		old := o.version
@@ -133,7 +137,6 @@ func (o *orchestrator) changed(change kube.Change) {
 	}
 	o.drifted, o.stirred = true, o.now()
 	// A write to the status of a built-in kind can change its metadata too.
-	event := o.Kernel.Trace().Event(change.Event)
 	edited := !isStatus(kube.Verb(event.Verb)) || kube.TemplateOf(change.New) != nil && !maps.Equal(change.Old.GetAnnotations(), change.New.GetAnnotations())
 	if edited {
 		o.edited[key] = o.now()

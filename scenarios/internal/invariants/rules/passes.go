@@ -69,6 +69,7 @@ func (o *orchestrator) onEvent(event sim.Event) {
 	case verbs.PassFailed:
 		o.pass.failed = event.Note
 		o.judgeCancellation(event)
+		o.judgeHaste()
 	case verbs.LevelStarted:
 		o.judgeLevel(event)
 	case verbs.TaskWaiting, verbs.TaskFailed:
@@ -277,4 +278,27 @@ func (o *orchestrator) judgePass(p *pass) {
 	if !p.succeeded || p.mode != reconciling {
 		o.expectPass(within, "one that left work to do", o.calmSince)
 	}
+}
+
+// judgeHaste requires that a failed pass has taken no time, if the one before it saw all as it is.
+func (o *orchestrator) judgeHaste() {
+	p, before := o.pass, o.before
+	if before == nil || !before.judged || before.mode != p.mode || p.mode == initializing || o.goalMoved || p.troubled || o.stirred >= before.start || !o.calmSince(before.start) {
+		return
+	}
+	o.require(o.now() == p.start || slices.ContainsFunc(o.tasks, func(t *task) bool {
+		return t.hold.reason == taskError || max(t.written.At, t.changed) >= before.start
+	}), versionKey, "a pass took %s to look at what it knew", o.now()-p.start)
+}
+
+// awaitProgress requires that the first task which a new release gets done soon shows in the status.
+func (o *orchestrator) awaitProgress(t *task, p *pass) {
+	const within = 5*time.Second + time.Millisecond
+	if p.mode != updating || t.deletes || t.kind == "Job.batch" || kube.TemplateOf(o.get(t.Key)) != nil || t.Key.Kind == kube.CRDs.Kind {
+		return
+	}
+	o.timers.After(within, func() {
+		silent := api.FindCondition(o.version.Status.Conditions, api.Progressing).Message == "Working towards "+o.version.Status.Desired.Version
+		o.require(!silent || o.pass != p || o.goalMoved || !o.calmSince(p.start-syncRetry), versionKey, "does not report the progress of a pass")
+	})
 }

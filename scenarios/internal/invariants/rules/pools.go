@@ -33,6 +33,8 @@ type pools struct {
 	byName map[string]*pool
 	// updates has the nodes that have been targeted.
 	updates map[string]*nodeUpdate
+	// idle has the resource versions of nodes that were not being updated, and from when each may be targeted.
+	idle map[string]time.Duration
 	// regrouped is when the spec of a pool or the labels of a node last changed.
 	regrouped time.Duration
 	rest      atRest
@@ -46,7 +48,7 @@ type pool struct {
 
 // Pools judges the process that updates nodes.
 func Pools(in Input, options PoolOptions) *Judge {
-	p := &pools{PoolOptions: options, byName: map[string]*pool{}, updates: map[string]*nodeUpdate{}}
+	p := &pools{PoolOptions: options, byName: map[string]*pool{}, updates: map[string]*nodeUpdate{}, idle: map[string]time.Duration{}}
 	p.Judge = newJudge(in, p.restart, p.nodeTold)
 	// A write that may have landed unseen is waited out for a minute.
 	p.rest = atRest{judge: p.Judge, quiet: 2 * time.Second, retry: 70 * time.Second, check: p.judgeAtRest}
@@ -73,6 +75,7 @@ func Pools(in Input, options PoolOptions) *Judge {
 
 func (p *pools) restart() {
 	clear(p.updates)
+	clear(p.idle)
 	p.rest.changed()
 }
 

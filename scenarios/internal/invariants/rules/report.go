@@ -156,6 +156,8 @@ func (o *orchestrator) judgeFailures(progressing api.Condition, failures, waits 
 	}
 	o.requireWords(api.Condition{Type: api.Failing, Status: metav1.ConditionTrue, Reason: reasonOf(failures)}, words...)
 	message := api.FindCondition(conditions, api.Failing).Message
+	lines := strings.Split(message, "\n* ")
+	o.require(slices.IsSorted(lines[1:]), versionKey, "Failing lists its causes in an order that could change for no reason: %s", message)
 	listed := strings.Count(message, "\n* ")
 	o.require(max(listed, 1) == causes(failures) && strings.Contains(message, "\n"+words[0]) == (listed > 0), versionKey, "Failing should have %d causes, and says: %s", causes(failures), message)
 

@@ -24,6 +24,8 @@ type request struct {
 	update api.Update
 	// asked is when the process can first have seen it.
 	asked time.Duration
+	// reconsidered is when someone else last changed what bears on the answer.
+	reconsidered time.Duration
 	// hasty is set if it changed twice at that instant, so that the process may have seen no change.
 	hasty bool
 	// previous is the status before the last change.
@@ -71,6 +73,7 @@ func (o *orchestrator) judgeAcceptance(old *api.ClusterVersion, write sim.Event)
 	if !known || !o.seesSince(o.asked-syncRetry) {
 		return
 	}
+	o.require(o.reconsidered < o.now(), versionKey, "accepted a release in the instant of a change, before all of that instant's were known")
 	o.require(o.now()-o.asked >= quickestFetch || o.hasty, versionKey, "accepted a release before it can have been retrieved")
 	risks := o.preconditions(old, objections, o.find(api.Update{Image: entry.Image}))
 	blocked := slices.ContainsFunc(risks, func(r risk) bool { return r.blocks })

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/verbs"
 	"github.com/upsim/upsim/sim"
 )
@@ -27,6 +28,9 @@ func (o *orchestrator) taskTold(event sim.Event) {
 	if t.refusal != nil && t.written.ID > o.pass.event && t.written.At == o.now()-13*time.Second && o.seesSince(o.pass.start) {
 		missing := lacks(event.Note, t.refusal.Error(), t.Key.Name, fmt.Sprintf("(%d of %d)", t.n, len(o.tasks)))
 		o.require(event.Verb == verbs.TaskFailed && missing == "", t.Key, "its failure is told without %q: %s", missing, event.Note)
+	}
+	if t.written.ID == event.ID-1 && t.refusal == nil && t.written.At == o.now() && t.Key.Kind == kube.Deployments.Kind && t.hold.reason == rollingOut && o.calmSince(o.pass.start) {
+		o.require(event.Verb == verbs.TaskWaiting, t.Key, "has failed by conditions that are older than its spec")
 	}
 	// Like a write, it follows from its level, its pass or what it was to repair.
 	cause := o.causeOf(event)

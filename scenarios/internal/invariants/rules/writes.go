@@ -48,6 +48,9 @@ func (o *orchestrator) judgeWrite(x kube.Exchange) {
 			o.judgeCause(t, p, x.Event)
 			o.judgeRetry(t, p, x)
 		}
+		if !ahead && x.Err == nil {
+			o.awaitProgress(t, p)
+		}
 	}
 	if !ahead {
 		t.written, t.refusal = x.Event, x.Err
