@@ -61,6 +61,9 @@ func (s source) topology() topology {
 			Name: name, Nodes: s.between(1, 2), Zones: zones, Labels: map[string]string{"node-role.kubernetes.io/worker": ""},
 			Taints: []corev1.Taint{{Key: "dedicated", Value: "infra", Effect: corev1.TaintEffectNoSchedule}},
 		})
+		if name == "edge" && s.rarely(2) {
+			t.Pools[len(t.Pools)-1].Labels[corev1.LabelOSStable] = string(corev1.Windows)
+		}
 	}
 	return t
 }

@@ -37,7 +37,10 @@ var (
 		tree{"annotations": tree{"release.openshift.io/create-only": "True"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
 		tree{"annotations": tree{capability: "Console"}}, tree{"annotations": tree{capability: "Build"}}, tree{"annotations": tree{capability: "Console+Insights"}},
 		tree{"annotations": tree{featureGate: "-Fast"}}, tree{"annotations": tree{featureGate: "-Fast, -Safe"}}, tree{"labels": tree{"tier": "core"}},
+		// No garbage collector can look this owner up, so the object stays.
+		tree{"ownerReferences": list{tree{"apiVersion": "unserved.example/v1", "kind": "Stack", "name": "platform", "uid": "1"}}},
 	})
+	createOnly = seldom(oneOf{tree{"annotations": tree{"release.openshift.io/create-only": "true"}}})
 	// workloadMetadata may name the first container for the proxy, once the pod is known.
 	workloadMetadata = append(record{{"proxied", maybe{oneOf{true}, 2}}}, metadata...)
 	rules            = oneOf{
@@ -111,7 +114,7 @@ var parts = []part{
 		{"metadata", workloadMetadata}, {"pod", podSpec}, {"critical", seldom(oneOf{"system-node-critical", "system-cluster-critical"})},
 		{"updateStrategy", often(oneOf{tree{"rollingUpdate": tree{"maxUnavailable": "50%"}}, tree{"type": "OnDelete"}, tree{"rollingUpdate": tree{"maxUnavailable": int64(2)}}})},
 	}, renderDaemonSet},
-	{"StatefulSet", record{{"replicas", numbers(1, 2)}, {"image", oneOf{"app:$VERSION", "pinned:1"}}, {"updateStrategy", often(oneOf{
+	{"StatefulSet", record{{"metadata", createOnly}, {"replicas", numbers(1, 2)}, {"image", oneOf{"app:$VERSION", "pinned:1"}}, {"updateStrategy", often(oneOf{
 		tree{"type": "OnDelete"}, tree{"type": "RollingUpdate", "rollingUpdate": tree{"partition": int64(1)}},
 	})}}, renderStatefulSet},
 	{"Deployment", record{{"metadata", workloadMetadata}, {"pod", podSpec}, {"podLabels", labels}, {"priority", seldom(numbers(0))}, {"spec", record{
@@ -122,7 +125,7 @@ var parts = []part{
 	{"Service", record{{"narrow", seldom(either)}, {"unnamed", seldom(either)}, {"type", seldom(oneOf{"ClusterIP", "NodePort"})}, {"ports", keyed{key: "name", names: portNames, fewest: 1, most: 2, entry: record{
 		{"port", numbers(0, 1)}, {"targetPort", often(oneOf{"by name", "by name", int64(8080)})},
 	}}}}, renderService},
-	{"ClusterOperator", record{{"metadata", metadata}, {"operand", seldom(oneOf{"$VERSION", "1.2", "1.3"})}, {"related", often(either)}}, renderOperator},
+	{"ClusterOperator", record{{"metadata", metadata}, {"createOnly", maybe{oneOf{true}, 4}}, {"operand", seldom(oneOf{"$VERSION", "1.2", "1.3"})}, {"related", often(either)}}, renderOperator},
 }
 
 // plain is a part that is one manifest, just as it was drawn.
@@ -223,7 +226,7 @@ func renderStatefulSet(c component, drawn tree) []*unstructured.Unstructured {
 	if c.mayHoldBack() {
 		spec = with(spec, "updateStrategy", drawn["updateStrategy"])
 	}
-	return objects(manifest("apps/v1", "StatefulSet", releaseNamespace, name, tree{"spec": spec}))
+	return objects(manifest("apps/v1", "StatefulSet", releaseNamespace, name, with(tree{"spec": spec}, "metadata", drawn["metadata"])))
 }
 
 func renderDeployment(c component, drawn tree) []*unstructured.Unstructured {
@@ -277,6 +280,9 @@ func renderOperator(c component, drawn tree) []*unstructured.Unstructured {
 	status := tree{"versions": versions}
 	if drawn["related"] == true {
 		status["relatedObjects"] = list{tree{"group": "", "resource": "namespaces", "name": releaseNamespace}}
+	}
+	if drawn["createOnly"] == true {
+		drawn = withAt(drawn, "true", "metadata", "annotations", "release.openshift.io/create-only")
 	}
 	return objects(manifest("config.openshift.io/v1", "ClusterOperator", "", c.name, tree{"metadata": drawn["metadata"], "status": status}))
 }

@@ -54,6 +54,7 @@ var (
 		{"volumes", keyed{key: "name", names: volumeNames, most: 2, entry: record{{"source", oneOf{
 			tree{}, tree{"emptyDir": tree{}}, tree{"configMap": tree{"name": "settings"}}, tree{"secret": tree{"secretName": "keys", "defaultMode": int64(256)}},
 			tree{"hostPath": tree{"path": "/etc/pki"}}, tree{"projected": tree{"sources": list{tree{"serviceAccountToken": tree{"path": "token"}}}}},
+			tree{"projected": tree{"defaultMode": int64(256), "sources": list{tree{"serviceAccountToken": tree{"path": "token"}}}}},
 			tree{"projected": tree{"sources": list{tree{"configMap": tree{"name": "settings"}}}}},
 			tree{"downwardAPI": tree{"items": list{tree{"path": "name", "fieldRef": tree{"apiVersion": "v1", "fieldPath": "metadata.name"}}}}},
 		}}}}},
@@ -64,6 +65,7 @@ var (
 			list{tree{"key": "dedicated", "value": "infra", "effect": "NoSchedule"}},
 			list{tree{"key": "maintenance", "operator": "Exists", "effect": "NoSchedule"}, tree{"key": "maintenance", "operator": "Exists", "effect": "NoExecute"}},
 			list{tree{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": int64(120)}},
+			list{tree{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": int64(200)}},
 		}, 2}},
 		{"affinity", seldom(oneOf{preferZone("a"), preferZone("b")})},
 		{"hostNetwork", seldom(either)},

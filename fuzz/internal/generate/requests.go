@@ -2,6 +2,7 @@ package generate
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/blang/semver/v4"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -127,10 +128,16 @@ func (p *plot) addToRelease() {
 
 // adopt starts from a cluster that another operator has installed, and that may object to a minor update.
 func (p *plot) adopt() {
-	const status = `{"status":{"desired":{"version":"4.6.9","image":"found"},"conditions":[%s],
-		"history":[{"state":"Completed","version":"4.6.9","image":"found","startedTime":"2025-12-01T00:00:00Z","completionTime":"2025-12-01T01:00:00Z"}]}}`
+	const status = `{"status":{"desired":{"version":%q,"image":"found"},"conditions":[%s],"history":[%s]}}`
+	const entry = `{"state":"Completed","version":%q,"image":%q,"startedTime":"2025-12-01T00:00:00Z","completionTime":"2025-12-01T01:00:00Z"}`
+	version := pick(p.source, "4.6.9", "4.6.9", "nightly")
+	history := []string{fmt.Sprintf(entry, version, "found")}
+	// A history that is full, or nearly, must make room.
+	for i := range pick(p.source, 0, 0, 98, 99) {
+		history = append(history, fmt.Sprintf(entry, fmt.Sprint("4.5.", 99-i), fmt.Sprint("earlier-", i)))
+	}
 	objection := pick(p.source, "", `{"type":"Upgradeable","status":"False","reason":"Unfit","message":"Not yet.","lastTransitionTime":"2025-12-01T00:00:00Z"}`)
-	found := patch(clusterVersion, status, objection)
+	found := patch(clusterVersion, status, version, objection, strings.Join(history, ","))
 	found.Patch.Status = true
 	request := scenarios.Step{Update: p.chain[0].version.String(), Force: p.forced}
 	p.steps = append(p.steps, found, request)

@@ -94,11 +94,13 @@ type risk struct {
 
 func (o *orchestrator) preconditions(version *api.ClusterVersion, objections []objection, target *payload.Release) (risks []risk) {
 	history := version.Status.History
-	from, _ := semver.Parse(version.Status.Desired.Version)
+	from, unversioned := semver.Parse(version.Status.Desired.Version)
 	to, _ := semver.Parse(target.Version)
 	sameMinor := func(a, b semver.Version) bool { return a.Major == b.Major && a.Minor == b.Minor }
 	previous := slices.IndexFunc(history, func(entry api.UpdateHistory) bool { return entry.Version != from.String() })
 	switch {
+	case unversioned != nil:
+		from, risks = to, append(risks, risk{"InvalidCurrentVersion", false})
 	case to.LT(from) && (previous < 0 || history[previous].Version != target.Version || !sameMinor(from, to)):
 		risks = append(risks, risk{"LowDesiredVersion", true})
 	case to.Major > from.Major && (from.Major != 4 || !sameMinor(to, semver.Version{Major: 5})):
@@ -108,7 +110,9 @@ func (o *orchestrator) preconditions(version *api.ClusterVersion, objections []o
 	}
 	origin := from
 	if completed := slices.IndexFunc(history, func(entry api.UpdateHistory) bool { return entry.State == api.CompletedUpdate }); completed > 0 {
-		origin, _ = semver.Parse(history[completed].Version)
+		if parsed, err := semver.Parse(history[completed].Version); err == nil {
+			origin = parsed
+		}
 	}
 	switch raisesMinor := to.GT(from) && !sameMinor(from, to); {
 	case raisesMinor && len(objections) > 0:

@@ -90,6 +90,7 @@ func (o *orchestrator) judgeHistory(old []api.UpdateHistory) {
 	if len(old) == 0 || old[0].Image != newest.Image {
 		o.require(len(status.History) == min(len(old)+1, longest) && newest.State == api.PartialUpdate && newest.StartedTime.Time.Equal(o.date()) && newest.Verified == (len(old) > 0),
 			versionKey, "the history entry of %s is not that of a new update", newest.Version)
+		o.require(len(old) == 0 || status.History[len(status.History)-1].Image == old[len(old)-1].Image, versionKey, "its history has lost what was installed")
 	} else {
 		o.require(len(status.History) == len(old), versionKey, "its history changed its length with no new release")
 	}

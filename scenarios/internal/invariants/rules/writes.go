@@ -44,6 +44,7 @@ func (o *orchestrator) judgeWrite(x kube.Exchange) {
 		o.require(!t.skipped, key, "was written, although an override, a capability or a feature gate leaves it out")
 		o.judgeContent(t, x)
 		if !ahead {
+			o.require(o.now() > p.start, key, "was written in no time")
 			o.judgeOrder(t, p)
 			o.judgeCause(t, p, x.Event)
 			o.judgeRetry(t, p, x)
