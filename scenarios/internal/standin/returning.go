@@ -64,7 +64,7 @@ func ReturnPods(kernel *sim.Kernel, cluster admin.Cluster, successor func(node s
 	r := &returns{cluster: cluster, successor: successor, way: way}
 	r.Loop = Loop{Actor: NewActor(kernel, "pod-owners"), Sync: r.sync}
 	kube.Pods.Watch(cluster.View(), func(old, pod *corev1.Pod) {
-		if pod == nil && !kube.PodFinished(old) && !kube.MirrorPod(old) && (Guard(old) || UnknownOwner(old) != nil) && way(old) != Never {
+		if pod == nil && !hadEnded(old) && !kube.MirrorPod(old) && (Guard(old) || UnknownOwner(old) != nil) && way(old) != Never {
 			r.away = append(r.away, old)
 			r.Wake()
 		}
@@ -74,6 +74,11 @@ func ReturnPods(kernel *sim.Kernel, cluster admin.Cluster, successor func(node s
 			r.Wake()
 		}
 	})
+}
+
+// hadEnded reports whether a pod was over before it was deleted. A kubelet may also mark one as finished that it stops.
+func hadEnded(pod *corev1.Pod) bool {
+	return kube.PodFinished(pod) && (pod.DeletionTimestamp == nil || pod.Spec.RestartPolicy != corev1.RestartPolicyAlways)
 }
 
 // Like returns a pod to create in the place of another.
