@@ -3,6 +3,8 @@ package generate
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios"
 )
@@ -41,11 +43,11 @@ func (p *plot) uncordonMidDrain() {
 // closeBudget lets no pod of a workload go, for so long that a drain may be called overdue.
 func (p *plot) closeBudget() {
 	if i := slices.IndexFunc(p.workloads, func(w workload) bool { return w.floor > 0 }); i >= 0 {
-		budget := "PodDisruptionBudget/" + userNamespace + "/" + p.workloads[i].name
-		p.add(patch(budget, `{"spec":{"minAvailable":null,"maxUnavailable":0}}`))
-		reopen := patch(budget, `{"spec":{"maxUnavailable":1}}`)
-		reopen.After = p.minutes(20, 80, 100)
-		p.undo = append(p.undo, reopen)
+		allowing := func(pods int64) []*unstructured.Unstructured {
+			return objects(budget(p.workloads[i].name, "maxUnavailable", pods))
+		}
+		p.add(scenarios.Step{Apply: allowing(0)})
+		p.undo = append(p.undo, scenarios.Step{After: p.minutes(20, 80, 100), Apply: allowing(1)})
 	}
 }
 

@@ -163,7 +163,7 @@ func (s source) commonFiles() files {
 	if s.rarely(4) {
 		for i := range 20 {
 			name := fmt.Sprintf("addon%d", i)
-			common[fileName("40", name)] = objects(manifest("v1", "ConfigMap", releaseNamespace, name, tree{"data": tree{"version": "$VERSION"}}))
+			common[fileName("40", name)] = objects(manifest("v1", "Namespace", "", name, tree{"metadata": tree{"labels": tree{"version": "$VERSION"}}}))
 		}
 	}
 	return common
