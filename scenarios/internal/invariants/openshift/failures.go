@@ -154,7 +154,7 @@ func (s *statusChecker) checkOperatorNamed(name string) {
 		}
 		failing := conditionOf(s.updates.version, api.Failing)
 		named := mentions(failing.message+" "+conditionOf(s.updates.version, api.Progressing).message, task.Key.Name)
-		// The wait begins anew with a new object, and only when no Deployment before it holds the pass.
+		// The wait begins anew with a new object, and only when no task before it holds the pass.
 		waited := max(since, h.created)
 		for _, earlier := range t.tasks[:i] {
 			waited = max(waited, s.troubled[earlier.Key])

@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios/internal/faults"
@@ -29,7 +32,7 @@ const (
 type statusChecker struct {
 	*checker
 	operators map[string]*operatorHistory
-	// troubled is when each Deployment was last seen failed, or had a write refused.
+	// troubled is when each workload was last seen failed, or any object had a write refused.
 	troubled map[sim.Key]time.Duration
 	// failing is when Failing was last true.
 	failing time.Duration
@@ -54,13 +57,15 @@ func honestStatus(c *checker) {
 		s.operatorChanged(kube.Change{New: operator})
 	}
 	c.Watch(operatorKind, s.operatorChanged)
-	c.Watch(kube.Deployments.GroupKind, func(change kube.Change) {
-		if invariants.FailedDeployment(change.Old) || invariants.FailedDeployment(change.New) {
-			s.troubled[kube.KeyOf(change.Latest())] = c.Now()
-		}
-	})
+	for _, kind := range []schema.GroupKind{kube.Deployments.GroupKind, kube.DaemonSets.GroupKind, kube.Jobs.GroupKind} {
+		c.Watch(kind, func(change kube.Change) {
+			if failsItsTask(change.Old) || failsItsTask(change.New) {
+				s.troubled[kube.KeyOf(change.Latest())] = c.Now()
+			}
+		})
+	}
 	c.OnRequest(func(exchange kube.Exchange) {
-		if exchange.Err != nil && exchange.Kind == kube.Deployments.GroupKind && c.ByUpdater(exchange.Event) {
+		if exchange.Err != nil && c.ByUpdater(exchange.Event) {
 			s.troubled[exchange.Event.Key] = c.Now()
 		}
 	})
@@ -167,4 +172,9 @@ func (s *statusChecker) reportEarlyClaim(t *target, i int, state string, evidenc
 			Advice:  "An update is complete only when one pass has done every task. A pass that was cut short has not.",
 		})
 	}
+}
+
+func failsItsTask(workload kube.Object) bool {
+	set, isSet := workload.(*appsv1.DaemonSet)
+	return isSet && set.DeletionTimestamp != nil || invariants.FailedDeployment(workload) || invariants.FailedJob(workload)
 }
