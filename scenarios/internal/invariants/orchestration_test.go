@@ -190,6 +190,18 @@ var _ = Describe("honest-status", func() {
 		Expect(s.violations(invariant.Completed)).To(HaveLen(violations))
 	}, Entry("and no less", 3*time.Minute, 1), Entry("and no more", 41*time.Minute, 0))
 
+	DescribeTable("wants a failure after the grace, unless a refused write held the pass", func(refusedFor time.Duration, violations int) {
+		s.reports("1.1.1")
+		s.says("Progressing", "True", "Working towards 1.1.1, waiting on etcd")
+		s.operatorIs("Degraded", "True")
+		s.wait(30 * time.Minute)
+		Expect(s.send(foreign, s.patchRequest(kube.Patch, kube.ConfigMaps.GroupKind, "default", "early", `data: {"no/good": key}`))).NotTo(Succeed())
+		s.wait(refusedFor)
+		s.write("early", "1.1.1")
+		s.wait(35 * time.Minute)
+		Expect(s.violations(invariant.Completed)).To(HaveLen(violations))
+	}, Entry("for a second", time.Second, 1), Entry("for minutes", 10*time.Minute, 0))
+
 	It("catches a lasting failure that is not reported, even if it passes", func() {
 		s.says("Progressing", "True", "Working towards 1.1.1")
 		s.operatorIs("Available", "False")

@@ -157,7 +157,9 @@ func (s *statusChecker) checkOperatorNamed(name string) {
 		// The wait begins anew with a new object, and only when no task before it holds the pass.
 		waited := max(since, h.created)
 		for _, earlier := range t.tasks[:i] {
-			waited = max(waited, s.troubled[earlier.Key])
+			if waited = max(waited, s.troubled[earlier.Key]); earlier.refusal != nil {
+				waited = max(waited, earlier.refusal.last.Event.At)
+			}
 		}
 		overdue := !h.settled.Now && s.Now()-waited > grace+invariants.LongAgo && !s.mute(s.Now()-grace-invariants.LongAgo)
 		// Another failure may keep the orchestrator from getting this far.

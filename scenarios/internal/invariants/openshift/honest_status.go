@@ -32,7 +32,8 @@ const (
 type statusChecker struct {
 	*checker
 	operators map[string]*operatorHistory
-	// troubled is when each workload was last seen failed, or any object had a write refused.
+	// troubled is when each workload was last seen failed, a Deployment had a write refused,
+	// or a lasting refusal of any object ended.
 	troubled map[sim.Key]time.Duration
 	// failing is when Failing was last true.
 	failing time.Duration
@@ -65,7 +66,7 @@ func honestStatus(c *checker) {
 		})
 	}
 	c.OnRequest(func(exchange kube.Exchange) {
-		if exchange.Err != nil && c.ByUpdater(exchange.Event) {
+		if exchange.Err != nil && exchange.Kind == kube.Deployments.GroupKind && c.ByUpdater(exchange.Event) {
 			s.troubled[exchange.Event.Key] = c.Now()
 		}
 	})
@@ -75,7 +76,7 @@ func honestStatus(c *checker) {
 			s.reportEarlyClaim(t, i, "was yet to be applied", write.ID)
 		}
 	})
-	c.updates.onMended = append(c.updates.onMended, s.checkRefusalNamed)
+	c.updates.onMended = append(c.updates.onMended, s.checkRefusalNamed, s.refusalEnded)
 	c.AtEnd(func() {
 		if t := c.updates.target; t != nil && c.Outcome != invariant.Crashed {
 			for i := range t.tasks {
@@ -84,6 +85,13 @@ func honestStatus(c *checker) {
 			s.checkOperatorNamed("")
 		}
 	})
+}
+
+// refusalEnded passes over a write that went through on a quick retry, which held no pass.
+func (s *statusChecker) refusalEnded(i int) {
+	if task := &s.updates.target.tasks[i]; s.Now()-task.refusal.first.At > time.Minute {
+		s.troubled[task.Key] = s.Now()
+	}
 }
 
 func (s *statusChecker) operatorChanged(change kube.Change) {
