@@ -233,6 +233,10 @@ var _ = Describe("a controller of the user's", func() {
 		lives, options.Defects = 0, []string{"no-uncordon"}
 		Expect(scenarios.Run(scenario, options)).NotTo(matchers.Pass())
 		Expect(lives).To(Equal(2))
+
+		lives, options.Defects, scenario.Expect.Outcome = 0, nil, invariant.Stuck
+		Expect(scenarios.Run(scenario, options)).NotTo(matchers.Pass())
+		Expect(lives).To(Equal(2), "an unmet expectation is a failure too")
 	})
 
 	It("crashes the run if it waits on a timer", func() {

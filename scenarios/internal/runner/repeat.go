@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upsim/upsim/scenarios/internal/format"
 	"github.com/upsim/upsim/scenarios/internal/invariants"
 	"github.com/upsim/upsim/scenarios/invariant"
 	"github.com/upsim/upsim/sim"
@@ -13,13 +14,13 @@ import (
 
 // mustRepeat reports whether the user's code is to be checked for determinism. Of the runs that
 // share a cache, that is the 1st, 2nd, 4th and so on, and each whose seed a user may want to replay.
-func (r *run) mustRepeat() bool {
+func (r *run) mustRepeat(result *format.Result) bool {
 	programs := slices.Concat(r.controllerNames(), r.guests.Inexact())
 	if len(programs) == 0 {
 		return false
 	}
 	number := r.options.Cache.CountRun(programs)
-	return bits.OnesCount64(number) == 1 || r.result.Outcome != invariant.Completed || len(r.result.Violations)+len(r.monitor.Findings().Violations) > 0
+	return bits.OnesCount64(number) == 1 || result.Verdict != format.Passed || result.Outcome != invariant.Completed || len(result.Violations) > 0
 }
 
 func (r *run) controllerNames() (names []string) {

@@ -114,18 +114,19 @@ func Run(scenario *format.Scenario, options Options) (*format.Result, error) {
 	if err := r.simulate(); err != nil {
 		return nil, err
 	}
-	if r.mustRepeat() {
+	r.gatherFindings()
+	result := r.judged()
+	if r.mustRepeat(result) {
 		if err := r.checkRepeats(); err != nil {
 			return nil, err
 		}
+		result = r.judged() // the second run may have added a warning
 	}
-	r.giveVerdict()
-	result := r.result
 	result.About = format.Describe(scenario, options.Variant, func(name string) string {
 		defect, _ := defects.Find(name) // the scenario is valid
 		return defect.Summary
 	})
-	return &result, nil
+	return result, nil
 }
 
 func (r *run) simulate() (err error) {

@@ -78,7 +78,7 @@ func (r *run) recordEnd(crash *sim.Crash) {
 	}
 }
 
-func (r *run) giveVerdict() {
+func (r *run) gatherFindings() {
 	s, result, report := r.scenario, &r.result, r.monitor.Findings()
 	for _, subject := range slices.Sorted(maps.Keys(s.Floors)) {
 		if subject != "*" && !slices.ContainsFunc(report.Workloads, func(w invariant.Workload) bool { return w.Subject == subject }) {
@@ -100,6 +100,12 @@ func (r *run) giveVerdict() {
 		result.Violations = []invariant.Finding{}
 	}
 	result.Warnings = append(report.Warnings, result.Warnings...)
+}
+
+// judged returns the result with its verdict, and leaves the run's own findings unmarked.
+func (r *run) judged() *format.Result {
+	s, result := r.scenario, new(r.result)
+	result.Violations, result.Warnings = slices.Clone(result.Violations), slices.Clone(result.Warnings)
 
 	acceptedHang := s.Expect.Outcome == "" && result.Outcome == invariant.Stuck && r.acceptsHang(result.Violations)
 	if expected := cmp.Or(s.Expect.Outcome, invariant.Completed); result.Outcome != expected && !acceptedHang {
@@ -133,6 +139,7 @@ func (r *run) giveVerdict() {
 	default:
 		result.Verdict = format.Passed
 	}
+	return result
 }
 
 func surprise(r *format.Result, words string, arguments ...any) {
