@@ -1,6 +1,9 @@
 package scenarios_test
 
 import (
+	"os"
+	"path/filepath"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -54,6 +57,23 @@ releases:
     - {apiVersion: v1, kind: ConfigMap, metadata: {name: dns, namespace: default}, data: {mode: `+mode+`}}
 - {version: 4.8.0, base: 4.7.0}
 steps: [{install: 4.7.0}, {update: 4.8.0}]`))
+			Expect(err).NotTo(HaveOccurred())
+			Expect(scenarios.Run(scenario, options)).To(Pass())
+		}
+	})
+
+	It("is not shared between folders of plain manifests that are given one version", func() {
+		options := scenarios.Options{Cache: &scenarios.Cache{}}
+		for _, mode := range []string{"a", "b"} {
+			folder := GinkgoT().TempDir()
+			Expect(os.WriteFile(filepath.Join(folder, "dns.yaml"),
+				[]byte(`{apiVersion: v1, kind: ConfigMap, metadata: {name: dns, namespace: default}, data: {mode: `+mode+`}}`), 0o600)).To(Succeed())
+			scenario, err := scenarios.Parse("scenario", []byte(`
+apiVersion: upsim/v1
+kind: Scenario
+name: shared
+releases: [{version: 1.0.0, path: `+folder+`}, {version: 1.1.0, path: `+folder+`}]
+steps: [{install: 1.0.0}, {update: 1.1.0}]`))
 			Expect(err).NotTo(HaveOccurred())
 			Expect(scenarios.Run(scenario, options)).To(Pass())
 		}

@@ -22,7 +22,7 @@ type Cache struct {
 	lastRead atomic.Pointer[payload.Release]
 
 	installs     *lru.Cache
-	makeInstalls sync.Once
+	installsLock sync.Mutex
 	programRuns  memo[*atomic.Uint64]
 }
 
@@ -67,12 +67,16 @@ const installsKept = 8
 // cluster. It calls install only if no recent run has had the same release.
 func (in *Input) FreshInstall(release *payload.Release, install func() ([]kube.Object, error)) ([]kube.Object, error) {
 	c, key := in.cache, fmt.Sprint(release.Version, release.Image, release.Hash, release.Plain)
-	c.makeInstalls.Do(func() { c.installs = lru.New(installsKept) })
+	c.installsLock.Lock()
+	if c.installs == nil {
+		c.installs = lru.New(installsKept)
+	}
 	once, kept := c.installs.Get(key)
 	if !kept {
 		once = sync.OnceValues(install)
 		c.installs.Add(key, once)
 	}
+	c.installsLock.Unlock()
 	return once.(func() ([]kube.Object, error))()
 }
 
