@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
-	"github.com/upsim/upsim/orchestrator/api"
+	"github.com/upsim/upsim/scenarios/internal/invariants/machineconfig"
 )
 
 // poolMembers counts the nodes of each pool. A pool's own status is the word of the updater under test.
@@ -48,23 +48,14 @@ func (m *poolMembers) recount(view kube.View) {
 	}
 }
 
-// poolOf gives the control plane's pool the first claim to a node, and the workers' the last. Between two others it has no pool.
-func (m *poolMembers) poolOf(node *corev1.Node) (owner string) {
-	custom := 0
+func (m *poolMembers) poolOf(node *corev1.Node) string {
+	selecting := make([]string, 0, 4)
 	for name, selector := range m.selectors { // any order
-		switch {
-		case !kube.Matches(selector, node.Labels):
-		case name == api.MasterPool:
-			return name
-		case name != api.WorkerPool:
-			owner, custom = name, custom+1
-		case owner == "":
-			owner = name
+		if kube.Matches(selector, node.Labels) {
+			selecting = append(selecting, name)
 		}
 	}
-	if custom > 1 {
-		return ""
-	}
+	owner, _ := machineconfig.Owner(selecting)
 	return owner
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/upsim/upsim/scenarios/internal/invariants/machineconfig"
 	"github.com/upsim/upsim/sim"
 
 	corev1 "k8s.io/api/core/v1"
@@ -123,22 +124,14 @@ func (p *pools) poolOf(node *corev1.Node) (own *pool, shared bool) {
 	if node.Labels[corev1.LabelOSStable] == string(corev1.Windows) && !p.UpdatesWindows {
 		return nil, false
 	}
-	customs := 0
-	for _, each := range p.byName { // any order
-		if !each.selects(node) {
-			continue
-		}
-		if each.custom() {
-			customs++
-		}
-		if own == nil || own.Name == api.WorkerPool || each.Name == api.MasterPool {
-			own = each
+	selecting := make([]string, 0, 4)
+	for name, each := range p.byName { // any order
+		if each.selects(node) {
+			selecting = append(selecting, name)
 		}
 	}
-	if customs > 1 {
-		return nil, true
-	}
-	return own, false
+	owner, shared := machineconfig.Owner(selecting)
+	return p.byName[owner], shared
 }
 
 // tally is a pool's machines, counted.
