@@ -12,6 +12,7 @@ const (
 	rbacVersion      = "rbac.authorization.k8s.io/v1"
 	injectBundle     = "service.beta.openshift.io/inject-cabundle"
 	capability       = "capability.openshift.io/name"
+	createOnlyKey    = "release.openshift.io/create-only"
 	featureGate      = "release.openshift.io/feature-gate"
 )
 
@@ -28,19 +29,19 @@ var (
 	metadata = record{{"labels", labels}, {"annotations", seldom(oneOf{tree{"note": "a"}, tree{"note": "b", "owner": "x"}})}}
 	// lifecycle is only for objects that no pod needs.
 	lifecycle = seldom(oneOf{
-		tree{"annotations": tree{"release.openshift.io/create-only": "true"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
+		tree{"annotations": tree{createOnlyKey: "true"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
 		tree{"labels": tree{"tier": "core"}},
 	})
 	// optional is for objects that nothing needs, which may also belong to a capability or give way to a feature gate.
 	// One that needs a gate would be left out when the release is loaded.
 	optional = often(oneOf{
-		tree{"annotations": tree{"release.openshift.io/create-only": "True"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
+		tree{"annotations": tree{createOnlyKey: "True"}}, tree{"annotations": tree{"release.openshift.io/delete": "true"}},
 		tree{"annotations": tree{capability: "Console"}}, tree{"annotations": tree{capability: "Build"}}, tree{"annotations": tree{capability: "Console+Insights"}},
 		tree{"annotations": tree{featureGate: "-Fast"}}, tree{"annotations": tree{featureGate: "-Fast, -Safe"}}, tree{"labels": tree{"tier": "core"}},
 		// No garbage collector can look this owner up, so the object stays.
 		tree{"ownerReferences": list{tree{"apiVersion": "unserved.example/v1", "kind": "Stack", "name": "platform", "uid": "1"}}},
 	})
-	createOnly = seldom(oneOf{tree{"annotations": tree{"release.openshift.io/create-only": "true"}}})
+	createOnly = seldom(oneOf{tree{"annotations": tree{createOnlyKey: "true"}}})
 	// workloadMetadata may name the first container for the proxy, once the pod is known.
 	workloadMetadata = append(record{{"proxied", maybe{oneOf{true}, 2}}}, metadata...)
 	rules            = oneOf{
@@ -282,7 +283,7 @@ func renderOperator(c component, drawn tree) []*unstructured.Unstructured {
 		status["relatedObjects"] = list{tree{"group": "", "resource": "namespaces", "name": releaseNamespace}}
 	}
 	if drawn["createOnly"] == true {
-		drawn = withAt(drawn, "true", "metadata", "annotations", "release.openshift.io/create-only")
+		drawn = withAt(drawn, "true", "metadata", "annotations", createOnlyKey)
 	}
 	return objects(manifest("config.openshift.io/v1", "ClusterOperator", "", c.name, tree{"metadata": drawn["metadata"], "status": status}))
 }
