@@ -128,8 +128,10 @@ func (p *pools) nodeTold(event sim.Event) {
 	}
 	cause := p.causeOf(event)
 	if event.Verb == verbs.NodeTargeted {
-		// A node may leave its pool in the instant in which it is targeted.
-		p.require(cause.Key.Kind == api.MachineConfigPoolKind.Kind || p.updates[event.Key.Name] == nil || p.regrouped == p.now(), event.Key, "its update does not follow from its pool in the trace")
+		// A node may leave its pool before the controller sees that it is targeted, which a stale cache puts off.
+		u := p.updates[event.Key.Name]
+		inPool := u != nil && p.regrouped < u.targeted && p.seesSince(u.targeted)
+		p.require(cause.Key.Kind == api.MachineConfigPoolKind.Kind || !inPool, event.Key, "its update does not follow from its pool in the trace")
 		return
 	}
 	p.require(p.followsTargeting(event), event.Key, "%s does not follow from its update in the trace", event.Verb)
