@@ -121,7 +121,7 @@ func (c *Cluster) Write(request kube.Request) (kube.Object, error) {
 // newEnv starts a new life of a component.
 func (c *Cluster) newEnv(actor *sim.Actor) *control.Env {
 	session := c.server.As(actor)
-	session.Agent = programOf(actor.Name())
+	session.Agent, session.HandsOver = programOf(actor.Name()), true
 	return &control.Env{
 		Actor: actor, View: c.viewOf(actor), API: session,
 		Timings: c.options.Timings, Seams: c.options.Seams,

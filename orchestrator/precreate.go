@@ -35,8 +35,9 @@ func preCreate(cluster Cluster, m *payload.Manifest, owner *metav1.OwnerReferenc
 	if operator, err = client.Create(ctx, operator, metav1.CreateOptions{}); err != nil || expected["relatedObjects"] == nil {
 		return err == nil, err
 	}
+	operator = operator.DeepCopy()
 	operator.Object["status"] = map[string]any{"relatedObjects": expected["relatedObjects"]}
 	explain("lists its related objects")
-	_, err = client.UpdateStatus(ctx, operator.DeepCopy(), metav1.UpdateOptions{})
+	_, err = client.UpdateStatus(ctx, operator, metav1.UpdateOptions{})
 	return true, err
 }

@@ -54,8 +54,7 @@ func (a *Actor) Kill() {
 // An actor's callbacks for one instant run in the order they were set.
 func (a *Actor) After(delay time.Duration, run func()) *Timer {
 	k := a.kernel
-	at := k.elapsed + max(delay, 0)
-	timer := &Timer{at: at, tie: mix(a.hash ^ uint64(at)), actor: a, cause: k.cause, run: run}
+	timer := &Timer{at: k.elapsed + max(delay, 0), actor: a, cause: k.cause, run: run}
 	k.agenda.push(timer)
 	return timer
 }

@@ -7,12 +7,10 @@ import (
 
 // Timer is a callback that is yet to run.
 type Timer struct {
-	at       time.Duration
-	tie      uint64
-	sequence uint64
-	actor    *Actor
-	cause    EventID
-	run      func()
+	at    time.Duration
+	actor *Actor
+	cause EventID
+	run   func()
 }
 
 // Stop cancels the callback. It does nothing on a nil or spent timer.
@@ -33,15 +31,15 @@ type agenda struct {
 
 func (a *agenda) push(timer *Timer) {
 	a.sequence++
-	timer.sequence = a.sequence
-	heap.Push(&a.timers, timer)
+	a.timers = append(a.timers, slot{timer.at, mix(timer.actor.hash ^ uint64(timer.at)), a.sequence, timer})
+	heap.Fix(&a.timers, len(a.timers)-1)
 }
 
 // peek returns the first pending timer, or nil.
 func (a *agenda) peek() *Timer {
 	for len(a.timers) > 0 {
-		if a.timers[0].Pending() {
-			return a.timers[0]
+		if timer := a.timers[0].timer; timer.Pending() {
+			return timer
 		}
 		a.pop()
 	}
@@ -50,13 +48,21 @@ func (a *agenda) peek() *Timer {
 
 func (a *agenda) pop() { heap.Pop(&a.timers) }
 
-type timerHeap []*Timer
+// slot has all that orders a timer, so that the heap is sorted without a look at the timers.
+type slot struct {
+	at            time.Duration
+	tie, sequence uint64
+	timer         *Timer
+}
 
-func (h timerHeap) Len() int      { return len(h) }
-func (h timerHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+type timerHeap []slot
+
+func (h timerHeap) Len() int       { return len(h) }
+func (h timerHeap) Swap(i, j int)  { h[i], h[j] = h[j], h[i] }
+func (h *timerHeap) Push(next any) { *h = append(*h, next.(slot)) }
 
 func (h timerHeap) Less(i, j int) bool {
-	a, b := h[i], h[j]
+	a, b := &h[i], &h[j]
 	if a.at != b.at {
 		return a.at < b.at
 	}
@@ -66,12 +72,9 @@ func (h timerHeap) Less(i, j int) bool {
 	return a.sequence < b.sequence
 }
 
-func (h *timerHeap) Push(timer any) { *h = append(*h, timer.(*Timer)) }
-
 func (h *timerHeap) Pop() any {
 	last := len(*h) - 1
-	timer := (*h)[last]
-	(*h)[last] = nil
-	*h = (*h)[:last]
+	timer := (*h)[last].timer
+	(*h)[last], *h = slot{}, (*h)[:last]
 	return timer
 }

@@ -12,36 +12,32 @@ const Forever time.Duration = -1
 // notification with no one waiting is lost, so test a condition, then wait.
 // The zero value works.
 type Signal struct {
-	waiters []*waiter
-}
-
-type waiter struct {
-	task     *task
-	timeout  *Timer
-	notified bool
+	waiters []*task
 }
 
 // Wait suspends the running task, and reports whether it was notified before
 // the timeout. If so, the notifier's cause becomes the task's.
 func (s *Signal) Wait(k *Kernel, timeout time.Duration) bool {
-	w := &waiter{task: k.runningTask()}
+	t := k.runningTask()
+	t.awaited, t.timeout = s, nil
 	if timeout != Forever {
-		w.timeout = w.task.actor.After(timeout, func() {
-			s.waiters = slices.DeleteFunc(s.waiters, func(other *waiter) bool { return other == w })
-			w.task.wake()
-		})
+		t.timeout = t.actor.After(timeout, t.giveUp)
 	}
-	s.waiters = append(s.waiters, w)
-	w.task.suspend()
-	return w.notified
+	s.waiters = append(s.waiters, t)
+	t.suspend()
+	return t.awaited == nil
 }
 
 // Notify wakes all waiting tasks, after the running step.
 func (s *Signal) Notify() {
-	for _, w := range s.waiters {
-		w.notified = true
-		w.timeout.Stop()
-		w.task.actor.After(0, w.task.wake)
+	for _, t := range s.waiters {
+		t.awaited = nil
+		t.timeout.Stop()
+		t.actor.After(0, t.wake)
 	}
 	s.waiters = s.waiters[:0]
+}
+
+func (s *Signal) forget(t *task) {
+	s.waiters = slices.DeleteFunc(s.waiters, func(other *task) bool { return other == t })
 }

@@ -18,6 +18,11 @@ type task struct {
 	stop  func()
 	yield func(struct{}) bool
 	wake  func()
+
+	// awaited is the signal of its last wait, unless that has notified it. timeout calls giveUp.
+	awaited *Signal
+	timeout *Timer
+	giveUp  func()
 }
 
 // killed is the panic that unwinds a task.
@@ -42,14 +47,32 @@ func (k *Kernel) idleTask() *task {
 	}
 	t := &task{}
 	t.wake = func() { k.resume(t) }
+	t.giveUp = func() {
+		t.awaited.forget(t)
+		k.resume(t)
+	}
 	t.next, t.stop = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
+		growStack(0)
 		for more := true; more; more = yield(struct{}{}) {
 			k.guard(t.work)
 			t.work = nil
 		}
 	})
 	return t
+}
+
+// growStack gives a new coroutine room for an API request at once. To grow in the
+// middle of one, Go would have to move a hundred frames, and several times.
+//
+//go:noinline
+func growStack(at int) byte {
+	if at == 0 {
+		return 0
+	}
+	var frame [20 << 10]byte
+	frame[at] = 1
+	return frame[at/2]
 }
 
 // Sleep suspends the running task. Its cause stays as it was.

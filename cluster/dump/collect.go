@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"runtime"
 	"slices"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/internal/manifest"
 	"github.com/upsim/upsim/sim"
 )
@@ -184,6 +184,9 @@ func (c *collection) shareWithSibling(pod *corev1.Pod) {
 		c.firstPods[pod.OwnerReferences[0].UID] = pod
 		return
 	}
+	share(&pod.OwnerReferences, &first.OwnerReferences)
+	share(&pod.Labels, &first.Labels)
+	share(&pod.Spec.TopologySpreadConstraints, &first.Spec.TopologySpreadConstraints)
 	share(&pod.Spec.Containers, &first.Spec.Containers)
 	share(&pod.Spec.InitContainers, &first.Spec.InitContainers)
 	share(&pod.Spec.Volumes, &first.Spec.Volumes)
@@ -192,7 +195,7 @@ func (c *collection) shareWithSibling(pod *corev1.Pod) {
 }
 
 func share[T any](own, other *T) {
-	if reflect.DeepEqual(own, other) {
+	if fieldpath.Same(own, other) {
 		*own = *other
 	}
 }

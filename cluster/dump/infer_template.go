@@ -30,6 +30,7 @@ func templateFrom(group *orphans[*corev1.Pod]) (corev1.PodTemplateSpec, *metav1.
 	if len(template.Labels) == 0 {
 		template.Labels = map[string]string{ownerLabel: string(group.owner.UID)}
 		for _, pod := range group.members {
+			pod.Labels = maps.Clone(pod.Labels) // siblings share theirs
 			metav1.SetMetaDataLabel(&pod.ObjectMeta, ownerLabel, string(group.owner.UID))
 		}
 	}

@@ -9,8 +9,10 @@ import (
 )
 
 type field struct {
-	name  string
-	index []int
+	*comparer
+	name   string
+	index  []int
+	offset uintptr
 }
 
 // fieldCache holds a []field for each struct type.
@@ -39,10 +41,10 @@ func jsonFields(t reflect.Type) []field {
 		case !f.IsExported() || name == "-":
 		case f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct:
 			for _, inlined := range jsonFields(f.Type) {
-				fields = append(fields, field{inlined.name, append([]int{i}, inlined.index...)})
+				fields = append(fields, field{inlined.comparer, inlined.name, append([]int{i}, inlined.index...), f.Offset + inlined.offset})
 			}
 		default:
-			fields = append(fields, field{cmp.Or(name, f.Name), f.Index})
+			fields = append(fields, field{comparerOf(f.Type), cmp.Or(name, f.Name), f.Index, f.Offset})
 		}
 	}
 	return fields

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -52,7 +53,7 @@ func (w *walker) differs(a, b reflect.Value) {
 }
 
 func (w *walker) walk(a, b reflect.Value) {
-	if identical(a, b) {
+	if SameValues(a, b) {
 		return
 	}
 	a, b = dereference(a), dereference(b)
@@ -93,16 +94,43 @@ func isList(value reflect.Value) bool {
 
 func (w *walker) structs(a, b reflect.Value) {
 	for _, f := range fieldsOf(a.Type()) {
-		w.enter(step{name: f.name}, a.FieldByIndex(f.index), b.FieldByIndex(f.index))
+		if !a.CanAddr() || !b.CanAddr() || !f.same(unsafe.Add(unsafe.Pointer(a.UnsafeAddr()), f.offset), unsafe.Add(unsafe.Pointer(b.UnsafeAddr()), f.offset)) {
+			w.enter(step{name: f.name}, a.FieldByIndex(f.index), b.FieldByIndex(f.index))
+		}
 	}
 }
 
 func (w *walker) maps(a, b reflect.Value) {
-	keys := append(a.MapKeys(), b.MapKeys()...)
-	slices.SortFunc(keys, func(x, y reflect.Value) int { return strings.Compare(x.String(), y.String()) })
-	for _, key := range slices.CompactFunc(keys, reflect.Value.Equal) {
-		w.enter(step{name: key.String()}, a.MapIndex(key), b.MapIndex(key))
+	var keys []string
+	switch entries := a.Interface().(type) {
+	case map[string]any:
+		keys = differingKeys(entries, b.Interface().(map[string]any), Equal)
+	case map[string]string:
+		keys = differingKeys(entries, b.Interface().(map[string]string), func(a, b string) bool { return a == b })
+	default:
+		for _, key := range append(a.MapKeys(), b.MapKeys()...) {
+			keys = append(keys, key.String())
+		}
 	}
+	slices.Sort(keys)
+	for _, name := range slices.Compact(keys) {
+		key := reflect.ValueOf(name).Convert(a.Type().Key())
+		w.enter(step{name: name}, a.MapIndex(key), b.MapIndex(key))
+	}
+}
+
+func differingKeys[V any](a, b map[string]V, same func(a, b V) bool) (keys []string) {
+	for key, value := range a { // any order
+		if other, present := b[key]; !present || !same(value, other) {
+			keys = append(keys, key)
+		}
+	}
+	for key := range b { // any order
+		if _, present := a[key]; !present {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 func (w *walker) leaves(a, b reflect.Value) {

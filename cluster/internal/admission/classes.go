@@ -12,6 +12,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 var (
@@ -30,7 +31,7 @@ func (r Review) ApplyRuntimeClass(spec *corev1.PodSpec) error {
 	}
 	class := typed[nodev1.RuntimeClass](stored)
 	if class.Overhead != nil {
-		if len(spec.Overhead) > 0 && !objects.Equal(&spec.Overhead, &class.Overhead.PodFixed) {
+		if len(spec.Overhead) > 0 && !fieldpath.Same(&spec.Overhead, &class.Overhead.PodFixed) {
 			return r.forbid("pod rejected: Pod's Overhead doesn't match RuntimeClass's defined Overhead")
 		}
 		spec.Overhead = class.Overhead.PodFixed
@@ -66,7 +67,7 @@ func (r Review) CheckOverhead(spec *corev1.PodSpec) error {
 func withoutRedundant(all []corev1.Toleration) (needed []corev1.Toleration) {
 	for i, toleration := range all {
 		covered := func(other corev1.Toleration) bool { return covers(other, toleration) }
-		coveredByLater := func(other corev1.Toleration) bool { return covered(other) && !objects.Equal(&other, &toleration) }
+		coveredByLater := func(other corev1.Toleration) bool { return covered(other) && !fieldpath.Same(&other, &toleration) }
 		if !slices.ContainsFunc(needed, covered) && !slices.ContainsFunc(all[i+1:], coveredByLater) {
 			needed = append(needed, toleration)
 		}
@@ -78,7 +79,7 @@ func covers(wide, narrow corev1.Toleration) bool {
 	exists := wide.Operator == corev1.TolerationOpExists
 	shorter := wide.Effect == corev1.TaintEffectNoExecute && wide.TolerationSeconds != nil &&
 		(narrow.TolerationSeconds == nil || *narrow.TolerationSeconds > *wide.TolerationSeconds)
-	return objects.Equal(&wide, &narrow) || (wide.Key == narrow.Key || wide.Key == "" && exists) && (wide.Effect == "" || wide.Effect == narrow.Effect) &&
+	return fieldpath.Same(&wide, &narrow) || (wide.Key == narrow.Key || wide.Key == "" && exists) && (wide.Effect == "" || wide.Effect == narrow.Effect) &&
 		!shorter && (exists || narrow.Operator == corev1.TolerationOpEqual && narrow.Value == wide.Value)
 }
 

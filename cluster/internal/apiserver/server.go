@@ -40,6 +40,9 @@ type Server struct {
 	reviewers []func(*corev1.Pod) error
 	mutators  []func(*corev1.Pod) *corev1.Pod
 
+	// spare is the last request's memory, which the next one uses again.
+	spare *backend.Request
+
 	kubernetes  builtin.Version
 	names, uids *rand.Rand
 	// restored is a hash of the UIDs that came with restored objects.
@@ -106,7 +109,12 @@ func (s *Server) write(from Session, submitted kube.Request) (kube.Object, error
 	if submitted.Verb != kube.Restore { // a large dump is not a spin
 		s.kernel.Step()
 	}
-	request := &backend.Request{Request: submitted, User: from.User, Manager: cmp.Or(submitted.FieldManager, from.Agent, actor.Name())}
+	request := s.spare
+	if s.spare = nil; request == nil {
+		request = new(backend.Request)
+	}
+	defer func() { s.spare = request }()
+	*request = backend.Request{Request: submitted, User: from.User, Manager: cmp.Or(submitted.FieldManager, from.Agent, actor.Name()), HandedOver: from.HandsOver}
 	request.DryRun = request.DryRun || len(request.DeleteOptions.DryRun) > 0
 	err := s.resolve(request)
 	fault := s.strike(actor, request.Kind.Kind, request.Verb)

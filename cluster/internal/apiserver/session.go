@@ -18,8 +18,10 @@ type Session struct {
 	Actor *sim.Actor
 	User  backend.User
 	// Agent is the field manager of writes that name none. The default is the actor's name.
-	Agent  string
-	server *Server
+	Agent string
+	// HandsOver is set for a component, which never looks again at an object that it has sent.
+	HandsOver bool
+	server    *Server
 }
 
 // As returns an actor's session.

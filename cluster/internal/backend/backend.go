@@ -49,6 +49,7 @@ type Decider interface {
 	// Each new object is the caller's to give a resource version. An
 	// error that is no API status means that the back end itself has failed.
 	// A dry run must leave no mark. An apply comes as a create or an update.
+	// The request is valid only during the call.
 	Decide(*Request) ([]kube.Change, error)
 	Close() error
 }
@@ -66,6 +67,8 @@ type Request struct {
 	// User is who asks. Manager is the field manager that the request names, or else its sender's.
 	User    User
 	Manager string
+	// HandedOver is set if the sender has no more use for the object, which may then be stored in place of a copy.
+	HandedOver bool
 	// Finalized is set by a back end whose update has ended in a deletion: it is the object as updated.
 	Finalized kube.Object
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/apiserver"
 	"github.com/upsim/upsim/cluster/internal/kinds"
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
 )
@@ -125,6 +126,7 @@ func requestOf(kind *kinds.Kind, c Call) (request kube.Request, err error) {
 		request.Object, err = kind.Convert(c.Body)
 	}
 	if err == nil && request.Object.GetObjectKind().GroupVersionKind().Empty() {
+		request.Object = objects.Shallow(request.Object)
 		request.Object.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
 	}
 	return request, err

@@ -3,6 +3,12 @@ package clients
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/upsim/upsim/internal/direct"
+	"github.com/upsim/upsim/sim"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,24 +20,51 @@ import (
 
 func (g *Gateway) copyOf(object kube.Object) kube.Object {
 	if g.Shared {
-		return objects.Shallow(object)
+		return object
 	}
 	return objects.Deep(object)
 }
 
-// sharedClientset takes the calls that a drain makes most past client-go's fake, which copies each body twice.
+// sharedClientset takes the calls that merges and drains make most past client-go's fake, which copies each body twice.
 type sharedClientset struct {
 	*clientset
 	core *sharedCore
 }
 
 func share(c *clientset) sharedClientset {
-	return sharedClientset{c, &sharedCore{c.CoreV1(), c.gateway, map[string]*sharedPods{}}}
+	return sharedClientset{c, &sharedCore{c.CoreV1(), c.gateway, &sharedNodes{c.CoreV1().Nodes(), c.gateway}, map[string]*sharedPods{}}}
 }
+
+// Get implements [direct.Client].
+func (c sharedClientset) Get(key sim.Key) (runtime.Object, error) {
+	return c.call(key, Call{Verb: Get, Name: key.Name})
+}
+
+// Create implements [direct.Client].
+func (c sharedClientset) Create(key sim.Key, object runtime.Object) (runtime.Object, error) {
+	return c.call(key, Call{Verb: kube.Create, Body: object})
+}
+
+// Update implements [direct.Client].
+func (c sharedClientset) Update(key sim.Key, object runtime.Object) (runtime.Object, error) {
+	return c.call(key, Call{Verb: kube.Update, Body: object})
+}
+
+func (c sharedClientset) call(key sim.Key, call Call) (runtime.Object, error) {
+	kind, err := c.gateway.Session.Kinds().ByKind(schema.GroupVersionKind{Group: key.Group, Kind: key.Kind})
+	if err != nil {
+		return nil, err
+	}
+	call.Namespace = key.Namespace
+	return c.gateway.Do(kind, call)
+}
+
+var _ direct.Client = sharedClientset{}
 
 type sharedCore struct {
 	coreclient.CoreV1Interface
 	gateway *Gateway
+	nodes   *sharedNodes
 	pods    map[string]*sharedPods
 }
 
@@ -60,9 +93,7 @@ func (c sharedCore) Pods(namespace string) coreclient.PodInterface {
 	return c.pods[namespace]
 }
 
-func (c sharedCore) Nodes() coreclient.NodeInterface {
-	return sharedNodes{c.CoreV1Interface.Nodes(), c.gateway}
-}
+func (c sharedCore) Nodes() coreclient.NodeInterface { return c.nodes }
 
 func typed[T kube.Object](object kube.Object, err error) (T, error) {
 	result, _ := object.(T)
@@ -93,6 +124,6 @@ func (n sharedNodes) Get(_ context.Context, name string, _ metav1.GetOptions) (*
 
 func (n sharedNodes) Update(_ context.Context, node *corev1.Node, options metav1.UpdateOptions) (*corev1.Node, error) {
 	return typed[*corev1.Node](n.gateway.do(nodesResource, Call{
-		Verb: kube.Update, Body: objects.Shallow(node), Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation),
+		Verb: kube.Update, Body: node, Options: writeOptions(options.DryRun, options.FieldManager, options.FieldValidation),
 	}))
 }

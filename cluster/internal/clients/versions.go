@@ -47,6 +47,7 @@ func (g *Gateway) inStoredVersion(asked *kinds.Kind, c Call) (stored *kinds.Kind
 	body, _ := c.Body.(kube.Object)
 	switch {
 	case body != nil && (c.Subresource == "" || c.Subresource == "status"):
+		body = objects.Shallow(body)
 		body.GetObjectKind().SetGroupVersionKind(asked.GroupVersionKind)
 		c.Body, err = versions.Convert(body, stored.GroupVersionKind)
 	case c.PatchType == types.ApplyYAMLPatchType:

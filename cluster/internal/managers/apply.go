@@ -131,50 +131,50 @@ func identify(r *backend.Request) error {
 
 // update returns an object's managed fields after a write that is no apply. As
 // on the server, a custom resource loses them if what was sent does not fit its schema.
-func (t *Tracker) update(r *backend.Request, before kube.Object, known entries) entries {
-	manager, err := t.schemas.manager(r.Served, subresourceOf(r))
+func (t *Tracker) update(w submission, before kube.Object, known entries) entries {
+	manager, err := t.schemas.manager(w.served, w.subresource)
 	if err != nil {
 		return known
 	}
-	body, sent, err := submitted(r)
+	body, sent, err := w.body()
 	if err != nil {
 		return known
 	}
 	// A client that sends back what it read does not know of the notes.
-	if r.Before != nil && len(sent) > 0 && sameOwners(sent, r.Before.GetManagedFields()) {
+	if w.before != nil && len(sent) > 0 && sameOwners(sent, w.before.GetManagedFields()) {
 		sent = nil
 	}
-	live, liveErr := managed(r.Served, before, known)
-	next, nextErr := managed(r.Served, body, sent)
+	live, liveErr := managed(w.served, before, known)
+	next, nextErr := managed(w.served, body, sent)
 	if liveErr != nil || nextErr != nil {
 		return known
 	}
-	if subresourceOf(r) == status { // it owns nothing there, and that is most of the object
+	if w.subresource == status { // it owns nothing there, and that is most of the object
 		delete(live.Object, "spec")
 		delete(next.Object, "spec")
 	}
-	result, err := manager.Update(live, next, r.Manager)
-	if err != nil && r.Served.Custom() {
+	result, err := manager.Update(live, next, w.manager)
+	if err != nil && w.served.Custom() {
 		return nil
 	} else if err != nil {
 		return known
 	}
-	return restamp(result.(kube.Object).GetManagedFields(), slices.Concat(known, sent), r.Now)
+	return restamp(result.(kube.Object).GetManagedFields(), slices.Concat(known, sent), w.now)
 }
 
-// submitted is what a request asks its object to be, with defaults, and the managed fields in that.
-func submitted(r *backend.Request) (body kube.Object, sent entries, err error) {
-	if body = r.Object; body == nil {
+// body is what a write asks its object to be, with defaults, and the managed fields in that.
+func (w submission) body() (body kube.Object, sent entries, err error) {
+	if body = w.object; body == nil {
 		patched := &unstructured.Unstructured{}
-		if patched.Object, err = patches.Apply(r.Served, r.Before, r.PatchType, r.Patch); err != nil {
+		if patched.Object, err = patches.Apply(w.served, w.before, w.patchType, w.patch); err != nil {
 			return nil, nil, err
 		}
-		if body, err = r.Served.Convert(patched); err != nil {
+		if body, err = w.served.Convert(patched); err != nil {
 			return nil, nil, err
 		}
 	}
 	sent = body.GetManagedFields()
-	if body, err = memory.Decode(r.Served, body); err == nil {
+	if body, err = memory.Decode(w.served, body); err == nil {
 		addConverted(body)
 	}
 	return body, sent, err

@@ -13,8 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/cluster/internal/backend"
+	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 // notesKept bounds the notes on one object, which two writers in turn would add to for ever.
@@ -31,7 +33,21 @@ type Tracker struct {
 type note struct {
 	// before is the object that the first of them met, or nil.
 	before kube.Object
-	last   *backend.Request
+	last   submission
+}
+
+// submission is as much of a request as decides what it owns. A large cluster has one for each pod.
+type submission struct {
+	served               *kinds.Kind
+	manager, subresource string
+	before, object       kube.Object
+	patch                []byte
+	patchType            types.PatchType
+	now                  metav1.Time
+}
+
+func submissionOf(r *backend.Request) submission {
+	return submission{r.Served, r.Manager, subresourceOf(r), r.Before, r.Object, r.Patch, r.PatchType, r.Now}
 }
 
 // entries is an object's metadata.managedFields.
@@ -58,7 +74,7 @@ func (t *Tracker) Around(r *backend.Request, decide Decide) (changes []kube.Chan
 	}
 	if r.Finalized != nil && len(r.Before.GetManagedFields()) > 0 {
 		if !r.IsApply() {
-			owners = t.update(r, r.Before, t.current(r.Before))
+			owners = t.update(submissionOf(r), r.Before, t.current(r.Before))
 		}
 		r.Finalized.SetManagedFields(owners)
 	}
@@ -82,7 +98,7 @@ func (t *Tracker) Around(r *backend.Request, decide Decide) (changes []kube.Chan
 		return changes, nil
 	case r.IsApply():
 	case r.FieldManager != "" || len(t.tracked) > 0 && r.Before != nil && t.tracked[r.Before.GetUID()]:
-		owners = t.update(r, r.Before, t.current(r.Before))
+		owners = t.update(submissionOf(r), r.Before, t.current(r.Before))
 	default:
 		if own >= 0 {
 			t.note(r, changes[own].New.GetUID())
@@ -119,15 +135,15 @@ func (t *Tracker) note(r *backend.Request, uid types.UID) {
 	if r.DryRun || subresourceOf(r) == status {
 		return
 	}
-	notes := t.notes[uid]
-	if last := len(notes) - 1; last >= 0 && notes[last].last.Manager == r.Manager && notes[last].last.Subresource == r.Subresource {
-		notes[last].last = r
+	notes, w := t.notes[uid], submissionOf(r)
+	if last := len(notes) - 1; last >= 0 && notes[last].last.manager == w.manager && notes[last].last.subresource == w.subresource {
+		notes[last].last = w
 		return
 	}
 	if len(notes) == notesKept {
 		notes = slices.Delete(notes, 1, 2) // the first made the object, and owns most of it
 	}
-	t.notes[uid] = append(notes, note{r.Before, r})
+	t.notes[uid] = append(notes, note{r.Before, w})
 }
 
 // current is the managed fields that a real server would show on a stored object.
@@ -155,7 +171,7 @@ func sameOwners(a, b entries) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(x metav1.ManagedFieldsEntry) bool {
 		return !slices.ContainsFunc(b, func(y metav1.ManagedFieldsEntry) bool {
 			y.Time = x.Time
-			return objects.Equal(&x, &y)
+			return fieldpath.Same(&x, &y)
 		})
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 const immutable = "field is immutable"
@@ -72,7 +72,7 @@ func notNegative[T int32 | int64](c *checker, path *field.Path, value *T) {
 }
 
 func unchanged[T any](c *checker, path *field.Path, value, old *T) {
-	if !objects.Equal(value, old) {
+	if !fieldpath.Same(value, old) {
 		c.add(field.Invalid(path, *value, immutable))
 	}
 }

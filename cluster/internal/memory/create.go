@@ -17,6 +17,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/kinds"
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 func (d *decider) create(r *backend.Request) ([]kube.Change, error) {
@@ -161,7 +162,7 @@ func (d *decider) allocate(object kube.Object) error {
 func countTemplates(set, old *appsv1.DaemonSet) {
 	const key = appsv1.DeprecatedTemplateGeneration
 	count, _ := strconv.Atoi(cmp.Or(old, set).Annotations[key])
-	if old != nil && !objects.Equal(&set.Spec.Template, &old.Spec.Template) {
+	if old != nil && !fieldpath.Same(&set.Spec.Template, &old.Spec.Template) {
 		count++
 	}
 	if text := strconv.Itoa(max(count, 1)); set.Annotations[key] != text {

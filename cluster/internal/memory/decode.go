@@ -12,6 +12,7 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
 	"github.com/upsim/upsim/internal/customschema"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 // decode returns a copy of a body with its defaults and without unknown fields.
@@ -31,6 +32,19 @@ func decode(kind *kinds.Kind, body kube.Object) (decoded kube.Object, err error)
 	decoded.SetManagedFields(nil)
 	decoded.SetSelfLink("")
 	return decoded, nil
+}
+
+// decodeStatus is [decode] for a body of which only the status counts. Metadata that is as stored needs no look.
+func decodeStatus(kind *kinds.Kind, body, stored kube.Object) (kube.Object, error) {
+	content := objects.Content(body)
+	if !kind.Custom() || !fieldpath.Equal(content["metadata"], objects.Content(stored)["metadata"]) {
+		return decode(kind, body)
+	}
+	content, err := decodeContent(kind, content)
+	if err != nil {
+		return nil, kind.Undecodable(err)
+	}
+	return &unstructured.Unstructured{Object: content}, nil
 }
 
 // Decode returns a copy of a body as field managers see it: with its defaults,

@@ -2,7 +2,8 @@
 // without one. The conformance tests of package live hold it to the real thing.
 //
 // Nothing here writes to a request's object or a stored one. Each step works on
-// a shallow copy, and replaces the slices and maps that it changes.
+// a shallow copy, and replaces the slices and maps that it changes. Only a status
+// that a component has handed over is stored with no copy.
 package memory
 
 import (

@@ -173,13 +173,15 @@ func newGeneration(next, old kube.Object, sameBody bool) bool {
 func (d *decider) replaceStatus(r *backend.Request, body kube.Object) (next kube.Object, same bool, err error) {
 	old := r.Before
 	if !r.Served.Typed() {
-		if body, err = decode(r.Served, body); err != nil {
+		if body, err = decodeStatus(r.Served, body, old); err != nil {
 			return nil, false, err
 		}
 	}
-	next = objects.Shallow(old)
-	objects.CopyStatus(next, body)
-	sameMetadata := !r.Served.Typed() || objects.SameMetadata(body, old)
+	if next = body; !r.HandedOver || !r.Served.Typed() || !objects.CopiedForStatus(body, old) {
+		next = objects.Shallow(old)
+		objects.CopyStatus(next, body)
+	}
+	sameMetadata := !r.Served.Typed() || next == body || objects.SameMetadata(body, old)
 	if !sameMetadata {
 		takeMetadata(next, body, old)
 		sameMetadata = objects.SameMetadata(next, old)

@@ -22,6 +22,9 @@ import (
 var (
 	metadataPath = field.NewPath("metadata")
 	specPath     = field.NewPath("spec")
+
+	labelsPath, annotationsPath = metadataPath.Child("labels"), metadataPath.Child("annotations")
+	ownersPath, finalizersPath  = metadataPath.Child("ownerReferences"), metadataPath.Child("finalizers")
 )
 
 func invalid(r *backend.Request, problems field.ErrorList) error {
@@ -79,10 +82,10 @@ func validateMetadata(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
 	} else if old == nil && (!plain(name) || name[0] <= '9') {
 		c.explain(metadataPath.Child("name"), name, nameRule(kind)(name, false))
 	}
-	c.labels(metadataPath.Child("labels"), next.GetLabels())
-	c.annotations(metadataPath.Child("annotations"), next.GetAnnotations())
-	c.add(apivalidation.ValidateOwnerReferences(next.GetOwnerReferences(), metadataPath.Child("ownerReferences"))...)
-	finalizers, at := next.GetFinalizers(), metadataPath.Child("finalizers")
+	c.labels(labelsPath, next.GetLabels())
+	c.annotations(annotationsPath, next.GetAnnotations())
+	c.add(apivalidation.ValidateOwnerReferences(next.GetOwnerReferences(), ownersPath)...)
+	finalizers, at := next.GetFinalizers(), finalizersPath
 	c.add(apivalidation.ValidateFinalizers(finalizers, at)...)
 	for i, finalizer := range finalizers {
 		standard := strings.Contains(finalizer, "/") || propagates(finalizer) || finalizer == string(corev1.FinalizerKubernetes)
@@ -94,9 +97,13 @@ func validateMetadata(kind *kinds.Kind, next, old kube.Object) field.ErrorList {
 	if old.GetDeletionTimestamp() != nil {
 		c.add(apivalidation.ValidateNoNewFinalizers(finalizers, old.GetFinalizers(), at)...)
 	}
-	c.check(next.GetUID() == old.GetUID(), metadataPath.Child("uid"), next.GetUID(), immutable)
-	unchanged(&c, metadataPath.Child("deletionTimestamp"), new(next.GetDeletionTimestamp()), new(old.GetDeletionTimestamp()))
-	unchanged(&c, metadataPath.Child("deletionGracePeriodSeconds"), new(next.GetDeletionGracePeriodSeconds()), new(old.GetDeletionGracePeriodSeconds()))
+	if uid := next.GetUID(); uid != old.GetUID() {
+		c.add(field.Invalid(metadataPath.Child("uid"), uid, immutable))
+	}
+	if deleted, grace := next.GetDeletionTimestamp(), next.GetDeletionGracePeriodSeconds(); deleted != old.GetDeletionTimestamp() || grace != old.GetDeletionGracePeriodSeconds() {
+		unchanged(&c, metadataPath.Child("deletionTimestamp"), new(deleted), new(old.GetDeletionTimestamp()))
+		unchanged(&c, metadataPath.Child("deletionGracePeriodSeconds"), new(grace), new(old.GetDeletionGracePeriodSeconds()))
+	}
 	return c.problems
 }
 

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 // orSelf returns the old object, or the new one if there is none, which then
@@ -44,7 +44,7 @@ func (c *checker) object(next, old kube.Object) {
 		was := orSelf(old, o)
 		c.keys(slices.Concat(slices.Sorted(maps.Keys(o.Data)), slices.Sorted(maps.Keys(o.BinaryData))))
 		c.dataSize(dataSize(o.Data) + dataSize(o.BinaryData))
-		c.frozen(was.Immutable, o.Immutable, maps.Equal(o.Data, was.Data) && objects.Equal(&o.BinaryData, &was.BinaryData))
+		c.frozen(was.Immutable, o.Immutable, maps.Equal(o.Data, was.Data) && fieldpath.Same(&o.BinaryData, &was.BinaryData))
 	case *corev1.Secret:
 		c.secret(o, orSelf(old, o))
 	case *corev1.PersistentVolumeClaim:
@@ -55,7 +55,7 @@ func (c *checker) object(next, old kube.Object) {
 	case *appsv1.ControllerRevision:
 		c.require(len(o.Data.Raw) > 0 || o.Data.Object != nil, field.NewPath("data"))
 		notNegative(c, field.NewPath("revision"), &o.Revision)
-		c.check(objects.Equal(&o.Data, &orSelf(old, o).Data), field.NewPath("data"), field.OmitValueType{}, immutable)
+		c.check(fieldpath.Same(&o.Data, &orSelf(old, o).Data), field.NewPath("data"), field.OmitValueType{}, immutable)
 	case *policyv1.PodDisruptionBudget:
 		c.check(o.Spec.MinAvailable == nil || o.Spec.MaxUnavailable == nil, specPath, field.OmitValueType{}, "minAvailable and maxUnavailable cannot be both set")
 		c.amount(specPath.Child("minAvailable"), o.Spec.MinAvailable, true)
@@ -130,7 +130,7 @@ func (c *checker) secret(secret, old *corev1.Secret) {
 	c.keys(slices.Sorted(maps.Keys(secret.Data)))
 	c.dataSize(dataSize(secret.Data))
 	unchanged(c, field.NewPath("type"), &secret.Type, &old.Type)
-	c.frozen(old.Immutable, secret.Immutable, objects.Equal(&secret.Data, &old.Data))
+	c.frozen(old.Immutable, secret.Immutable, fieldpath.Same(&secret.Data, &old.Data))
 	var required []string
 	switch secret.Type {
 	case corev1.SecretTypeTLS:

@@ -11,13 +11,14 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 func (c *checker) pod(pod, old *corev1.Pod) {
 	if old != nil {
 		c.podUpdate(pod, old)
 	}
-	if old != nil && objects.Equal(&pod.Spec, &old.Spec) {
+	if old != nil && fieldpath.Same(&pod.Spec, &old.Spec) {
 		return
 	}
 	c.podSpec(specPath, &pod.Spec)
@@ -51,7 +52,7 @@ func (c *checker) podUpdate(pod, old *corev1.Pod) {
 	if len(was.SchedulingGates) > 0 {
 		spec.NodeSelector, spec.Affinity = was.NodeSelector, was.Affinity
 	}
-	c.forbid(!objects.Equal(&spec, was), specPath, "pod updates may not change fields other than `spec.containers[*].image`,"+
+	c.forbid(!fieldpath.Same(&spec, was), specPath, "pod updates may not change fields other than `spec.containers[*].image`,"+
 		"`spec.initContainers[*].image`,`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations),"+
 		"`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)")
 }

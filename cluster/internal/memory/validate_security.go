@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 func privileged(security *corev1.SecurityContext) bool {
@@ -96,7 +97,7 @@ func (c *checker) operatingSystem(at *field.Path, spec *corev1.PodSpec) {
 	pod := *spec.SecurityContext
 	windows := pod.WindowsOptions != nil
 	pod.WindowsOptions, pod.RunAsNonRoot = nil, nil
-	linux := !objects.Equal(&pod, &corev1.PodSecurityContext{}) || spec.HostUsers != nil || spec.HostPID || spec.HostIPC || spec.ShareProcessNamespace != nil || spec.Resources != nil
+	linux := !fieldpath.Same(&pod, &corev1.PodSecurityContext{}) || spec.HostUsers != nil || spec.HostPID || spec.HostIPC || spec.ShareProcessNamespace != nil || spec.Resources != nil
 	for container := range objects.Containers(spec) {
 		own := ptr.Deref(container.SecurityContext, corev1.SecurityContext{})
 		windows = windows || own.WindowsOptions != nil

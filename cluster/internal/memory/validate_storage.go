@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"github.com/upsim/upsim/cluster/internal/objects"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 func (c *checker) accessModes(at *field.Path, modes []corev1.PersistentVolumeAccessMode) {
@@ -39,7 +39,7 @@ func (c *checker) claimUpdate(claim, old *corev1.PersistentVolumeClaim) {
 	if old.Status.Phase == corev1.ClaimBound {
 		spec.Resources.Requests, spec.VolumeAttributesClassName = was.Resources.Requests, was.VolumeAttributesClassName
 	}
-	c.forbid(!objects.Equal(&spec, &was), specPath, "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
+	c.forbid(!fieldpath.Same(&spec, &was), specPath, "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
 }
 
 func (c *checker) persistentVolume(spec, old *corev1.PersistentVolumeSpec) {
@@ -54,7 +54,7 @@ func (c *checker) persistentVolume(spec, old *corev1.PersistentVolumeSpec) {
 	if spec.CSI != nil {
 		c.reference(specPath.Child("csi", "driver"), strings.ToLower(spec.CSI.Driver))
 	}
-	c.forbid(!objects.Equal(&spec.PersistentVolumeSource, &old.PersistentVolumeSource), specPath.Child("persistentvolumesource"),
+	c.forbid(!fieldpath.Same(&spec.PersistentVolumeSource, &old.PersistentVolumeSource), specPath.Child("persistentvolumesource"),
 		"spec.persistentvolumesource is immutable after creation")
 	unchanged(c, field.NewPath("volumeMode"), &spec.VolumeMode, &old.VolumeMode)
 	if old.NodeAffinity != nil {

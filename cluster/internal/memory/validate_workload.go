@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 var (
@@ -48,7 +48,7 @@ func (c *checker) workload(next, old kube.Object) {
 	}
 	if old != nil {
 		unchanged(c, selectorPath, new(kube.SelectorOf(next)), new(kube.SelectorOf(old)))
-		if objects.Equal(template, kube.TemplateOf(old)) {
+		if fieldpath.Same(template, kube.TemplateOf(old)) {
 			return
 		}
 	}
@@ -126,7 +126,7 @@ func (c *checker) statefulSet(set *appsv1.StatefulSet, old kube.Object) {
 		return
 	}
 	c.forbid(spec.ServiceName != before.Spec.ServiceName || spec.PodManagementPolicy != before.Spec.PodManagementPolicy ||
-		!objects.Equal(spec.Selector, before.Spec.Selector) || !objects.Equal(&spec.VolumeClaimTemplates, &before.Spec.VolumeClaimTemplates),
+		!fieldpath.Same(spec.Selector, before.Spec.Selector) || !fieldpath.Same(&spec.VolumeClaimTemplates, &before.Spec.VolumeClaimTemplates),
 		specPath, "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', 'updateStrategy', "+
 			"'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and 'minReadySeconds' are forbidden")
 }
@@ -166,7 +166,7 @@ func (c *checker) job(job *batchv1.Job, old kube.Object) {
 		template.Spec.NodeSelector, template.Spec.Tolerations = was.Spec.NodeSelector, was.Spec.Tolerations
 		template.Spec.Affinity, template.Spec.SchedulingGates = was.Spec.Affinity, was.Spec.SchedulingGates
 	}
-	c.check(objects.Equal(&template, &before.Spec.Template), templatePath, field.OmitValueType{}, immutable)
+	c.check(fieldpath.Same(&template, &before.Spec.Template), templatePath, field.OmitValueType{}, immutable)
 	unchanged(c, specPath.Child("completionMode"), &spec.CompletionMode, &before.Spec.CompletionMode)
 	unchanged(c, specPath.Child("podFailurePolicy"), &spec.PodFailurePolicy, &before.Spec.PodFailurePolicy)
 	unchanged(c, specPath.Child("backoffLimitPerIndex"), &spec.BackoffLimitPerIndex, &before.Spec.BackoffLimitPerIndex)

@@ -4,8 +4,6 @@
 package nodekit
 
 import (
-	"slices"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -18,11 +16,8 @@ import (
 // watches. An object that replaces one of its name comes as two changes.
 func Follow[T kube.Object](view kube.View, kind kube.Typed[T], handle func(old, updated T)) {
 	var none T
-	// Listing builds an index that every later write has to keep up.
-	if slices.Contains(view.Kinds(), kind.GroupKind) {
-		for _, object := range kind.List(view, "") {
-			handle(none, object)
-		}
+	for _, object := range kind.List(view, "") {
+		handle(none, object)
 	}
 	view.Watch(kind.GroupKind, func(change kube.Change) {
 		old, existed := change.Old.(T)

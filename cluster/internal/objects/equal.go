@@ -1,26 +1,15 @@
 package objects
 
 import (
-	"bytes"
 	"maps"
 	"reflect"
+	"unsafe"
 
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
 )
-
-var (
-	quantityType = reflect.TypeFor[resource.Quantity]()
-	timeType     = reflect.TypeFor[metav1.Time]()
-	labelsType   = reflect.TypeFor[map[string]string]()
-)
-
-// Equal compares parts of typed objects as the API server does: quantities by
-// value, times to the second, and nil like empty. It skips what they share.
-func Equal[T any](a, b *T) bool { return equalValues(reflect.ValueOf(a), reflect.ValueOf(b)) }
 
 // SameLabels compares labels, and does not read those that two objects share.
 func SameLabels(a, b map[string]string) bool {
@@ -33,13 +22,16 @@ func SameMetadata(a, b kube.Object) bool {
 	if content := Content(a); content != nil {
 		return fieldpath.Equal(unmanaged(Map(content, "metadata")), unmanaged(Map(Content(b), "metadata")))
 	}
-	x, y := reflect.ValueOf(a).Elem().Field(1), reflect.ValueOf(b).Elem().Field(1)
-	for i := range x.NumField() - 1 { // ManagedFields is the last
-		if !equalValues(x.Field(i), y.Field(i)) {
-			return false
-		}
+	x, y := metadataOf(a), metadataOf(b)
+	if len(x.ManagedFields)+len(y.ManagedFields) > 0 {
+		x, y = new(*x), new(*y)
+		x.ManagedFields, y.ManagedFields = nil, nil
 	}
-	return true
+	return fieldpath.Same(x, y)
+}
+
+func metadataOf(typed kube.Object) *metav1.ObjectMeta {
+	return typed.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 }
 
 func unmanaged(metadata map[string]any) map[string]any {
@@ -56,7 +48,7 @@ func SameStatus(a, b kube.Object) bool {
 		return fieldpath.Equal(content["status"], Content(b)["status"])
 	}
 	x, y := reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem()
-	return equalValues(x.Field(x.NumField()-1), y.Field(x.NumField()-1))
+	return fieldpath.SameValues(x.Field(x.NumField()-1), y.Field(x.NumField()-1))
 }
 
 // SameBody compares all but the type and metadata of two objects of one kind.
@@ -71,71 +63,17 @@ func SameBody(a, b kube.Object) bool {
 	}
 	x, y := reflect.ValueOf(a).Elem(), reflect.ValueOf(b).Elem()
 	for i := 2; i < x.NumField(); i++ { // after TypeMeta and ObjectMeta
-		if !equalValues(x.Field(i), y.Field(i)) {
+		if !fieldpath.SameValues(x.Field(i), y.Field(i)) {
 			return false
 		}
 	}
 	return true
 }
 
-func equalValues(a, b reflect.Value) bool {
-	switch a.Kind() {
-	case reflect.String:
-		return a.String() == b.String()
-	case reflect.Pointer:
-		return a.Pointer() == b.Pointer() || !a.IsNil() && !b.IsNil() && equalValues(a.Elem(), b.Elem())
-	case reflect.Slice:
-		return a.Len() == b.Len() && (a.Len() == 0 || a.Pointer() == b.Pointer() || equalSlices(a, b))
-	case reflect.Map:
-		return a.Len() == b.Len() && (a.Len() == 0 || a.Pointer() == b.Pointer() || equalMaps(a, b))
-	case reflect.Struct:
-		return equalStructs(a, b)
-	case reflect.Interface:
-		return reflect.DeepEqual(a.Interface(), b.Interface())
-	default:
-		return a.Equal(b)
-	}
-}
-
-func equalSlices(a, b reflect.Value) bool {
-	if a.Type().Elem().Kind() == reflect.Uint8 {
-		return bytes.Equal(a.Bytes(), b.Bytes())
-	}
-	for i := range a.Len() {
-		if !equalValues(a.Index(i), b.Index(i)) {
-			return false
-		}
-	}
-	return true
-}
-
-func equalMaps(a, b reflect.Value) bool {
-	if a.Type() == labelsType {
-		return maps.Equal(a.Interface().(map[string]string), b.Interface().(map[string]string))
-	}
-	for entry := a.MapRange(); entry.Next(); {
-		if other := b.MapIndex(entry.Key()); !other.IsValid() || !equalValues(entry.Value(), other) {
-			return false
-		}
-	}
-	return true
-}
-
-func equalStructs(a, b reflect.Value) bool {
-	switch a.Type() {
-	case quantityType:
-		x, _ := reflect.TypeAssert[resource.Quantity](a)
-		y, _ := reflect.TypeAssert[resource.Quantity](b)
-		return x.Cmp(y) == 0
-	case timeType:
-		x, _ := reflect.TypeAssert[metav1.Time](a)
-		y, _ := reflect.TypeAssert[metav1.Time](b)
-		return x.Unix() == y.Unix()
-	}
-	for i := range a.NumField() {
-		if !equalValues(a.Field(i), b.Field(i)) {
-			return false
-		}
-	}
-	return true
+// CopiedForStatus reports whether a typed object is a shallow copy of a stored one, with no change but to its status.
+func CopiedForStatus(copied, stored kube.Object) bool {
+	x, y := reflect.ValueOf(copied), reflect.ValueOf(stored)
+	fields := x.Elem()
+	beforeStatus := fields.Field(fields.NumField()-1).UnsafeAddr() - fields.UnsafeAddr()
+	return copied != stored && unsafe.String((*byte)(x.UnsafePointer()), beforeStatus) == unsafe.String((*byte)(y.UnsafePointer()), beforeStatus)
 }

@@ -78,6 +78,8 @@ func firstLabel(selector *metav1.LabelSelector) string {
 // else with the object that it replaces.
 func (by indexer) surelyUnmoved(old, updated kube.Object) bool {
 	switch by.field {
+	case byNamespace:
+		return true
 	case byLabel:
 		return objects.SameLabels(old.GetLabels(), updated.GetLabels())
 	case bySelector:

@@ -101,8 +101,9 @@ func (v *View) Watch(kind schema.GroupKind, handle func(kube.Change)) {
 	if !kind.Empty() {
 		watches = &v.store.shelf(kind).watches
 	}
-	// A fresh slice, since a notification may be walking the old one.
-	alive := slices.DeleteFunc(slices.Clone(*watches), func(w watch) bool { return !w.view.actor.Alive() })
-	alive = append(alive, watch{v, handle})
-	*watches = alive
+	if ended := func(w watch) bool { return !w.view.actor.Alive() }; slices.ContainsFunc(*watches, ended) {
+		// A fresh slice, since a notification may be walking the old one.
+		*watches = slices.DeleteFunc(slices.Clone(*watches), ended)
+	}
+	*watches = append(*watches, watch{v, handle})
 }

@@ -2,12 +2,14 @@ package merge
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 func (m *merger) service(live, wanted *corev1.Service) {
+	live.Spec.Ports, wanted.Spec.Ports = slices.Clone(live.Spec.Ports), slices.Clone(wanted.Spec.Ports)
 	for i := range wanted.Spec.Ports {
 		port := &wanted.Spec.Ports[i]
 		orDefault(&port.Protocol, corev1.ProtocolTCP)

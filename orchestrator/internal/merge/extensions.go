@@ -14,6 +14,7 @@ func injectsCABundle(object metav1.Object) bool {
 }
 
 func validatingWebhooks(live, wanted *admissionv1.ValidatingWebhookConfiguration) {
+	wanted = wanted.DeepCopy()
 	for i := range wanted.Webhooks {
 		hook := &wanted.Webhooks[i]
 		orDefault(&hook.FailurePolicy, new(admissionv1.Fail))

@@ -3,22 +3,19 @@ package merge
 import (
 	"context"
 
+	"github.com/upsim/upsim/internal/direct"
+
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
-
-	"github.com/upsim/upsim/orchestrator/payload"
 )
 
 // dispatch picks the client and the merger of the manifest's kind.
 func (m *merger) dispatch(ctx context.Context, c Clients) (Result, error) {
 	k, namespace := c.Kubernetes, m.manifest.Key.Namespace
+	m.direct, _ = k.(direct.Client)
 	switch m.manifest.Typed.(type) {
 	case *appsv1.Deployment:
 		return applyTyped(ctx, m, k.AppsV1().Deployments(namespace), m.deployment)
@@ -54,45 +51,24 @@ func (m *merger) dispatch(ctx context.Context, c Clients) (Result, error) {
 	return m.applyUnstructured(ctx, dynamicResource{client})
 }
 
-// applyTyped gives merge a copy of each side, with the metadata already merged.
-func applyTyped[T object](ctx context.Context, m *merger, client resource[T], merge func(live, wanted T)) (Result, error) {
+// applyTyped gives merge a shallow copy of each side, with the metadata already
+// merged. A merger that edits their nested parts must copy those first.
+func applyTyped[S any, T interface {
+	*S
+	object
+}](ctx context.Context, m *merger, client resource[T], merge func(live, wanted T),
+) (Result, error) {
+	if m.direct != nil {
+		client = directResource[T]{m.direct, m.manifest.Key}
+	}
 	wanted := func() (T, error) {
-		want := m.manifest.Typed.DeepCopyObject().(T)
+		want := T(new(*m.manifest.Typed.(T)))
 		return want, m.Proxy.inject(want)
 	}
 	return apply(ctx, m, client, wanted, func(live, wanted T) T {
-		merged := live.DeepCopyObject().(T)
+		merged := T(new(*live))
 		metadata(merged, wanted)
 		merge(merged, wanted)
 		return merged
 	})
-}
-
-func dynamicClient(c Clients, manifest *payload.Manifest) (dynamic.ResourceInterface, error) {
-	kind := manifest.Object.GroupVersionKind()
-	mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
-	if err != nil {
-		return nil, err
-	}
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		return c.Dynamic.Resource(mapping.Resource), nil
-	}
-	return c.Dynamic.Resource(mapping.Resource).Namespace(manifest.Key.Namespace), nil
-}
-
-// dynamicResource gives a dynamic client the method set of a typed one.
-type dynamicResource struct {
-	client dynamic.ResourceInterface
-}
-
-func (r dynamicResource) Get(ctx context.Context, name string, o metav1.GetOptions) (*unstructured.Unstructured, error) {
-	return r.client.Get(ctx, name, o)
-}
-
-func (r dynamicResource) Create(ctx context.Context, u *unstructured.Unstructured, o metav1.CreateOptions) (*unstructured.Unstructured, error) {
-	return r.client.Create(ctx, u, o)
-}
-
-func (r dynamicResource) Update(ctx context.Context, u *unstructured.Unstructured, o metav1.UpdateOptions) (*unstructured.Unstructured, error) {
-	return r.client.Update(ctx, u, o)
 }

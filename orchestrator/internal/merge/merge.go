@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/upsim/upsim/internal/direct"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,6 +79,8 @@ type resource[T object] interface {
 type merger struct {
 	Options
 	manifest *payload.Manifest
+	// direct is nil unless the typed client is one.
+	direct direct.Client
 	// touched names fields that call for a write even if no difference shows.
 	touched []string
 }

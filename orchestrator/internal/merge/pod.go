@@ -10,7 +10,8 @@ import (
 
 func (m *merger) template(liveTemplate, wantedTemplate *corev1.PodTemplateSpec) {
 	metadata(liveTemplate, wantedTemplate)
-	live, wanted := &liveTemplate.Spec, &wantedTemplate.Spec
+	liveTemplate.Spec = *liveTemplate.Spec.DeepCopy()
+	live, wanted := &liveTemplate.Spec, wantedTemplate.Spec.DeepCopy()
 	defaultPod(wanted)
 
 	containerName := func(c corev1.Container) string { return c.Name }

@@ -30,6 +30,7 @@ func (p Proxy) inject(workload object) error {
 	default:
 		return nil
 	}
+	*pod = *pod.DeepCopy()
 	for name := range strings.SplitSeq(names, ",") {
 		container := findContainer(pod, name)
 		if container == nil {

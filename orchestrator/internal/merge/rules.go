@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/upsim/upsim/internal/convert"
 	"github.com/upsim/upsim/internal/seams"
 )
 
@@ -30,15 +32,17 @@ func orDefault[T comparable](field *T, value T) {
 
 // addKeys sets or adds the manifest's keys and removes none.
 func addKeys[V any](live, wanted map[string]V) map[string]V {
-	if live == nil {
+	if len(live) == 0 {
 		return wanted
 	}
-	maps.Copy(live, wanted)
-	return live
+	merged := maps.Clone(live)
+	maps.Copy(merged, wanted)
+	return merged
 }
 
 // addEntries overwrites or appends the manifest's entries and removes none.
 func addEntries[T any, K comparable](live, wanted []T, key func(T) K) []T {
+	live = slices.Clone(live)
 	for _, entry := range wanted {
 		if i := slices.IndexFunc(live, func(other T) bool { return key(other) == key(entry) }); i >= 0 {
 			live[i] = entry
@@ -108,6 +112,12 @@ func (m *merger) addOwner(wanted metav1.Object) {
 	owner.Controller = nil
 	if !m.createOnly() {
 		owner.Controller = new(true)
+	}
+	if loose, ok := wanted.(*unstructured.Unstructured); ok {
+		// Its own setter takes several times as long.
+		content, _ := convert.Content(&owner) // an owner always converts
+		asTree(loose.Object["metadata"])["ownerReferences"] = []any{content}
+		return
 	}
 	wanted.SetOwnerReferences([]metav1.OwnerReference{owner})
 }

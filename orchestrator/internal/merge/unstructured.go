@@ -24,7 +24,7 @@ func (m *merger) applyUnstructured(ctx context.Context, client dynamicResource) 
 	case "operators.coreos.com/OperatorGroup":
 		defaults, merge = defaultOperatorGroup, withMetadata(operatorGroup)
 	case "config.openshift.io/ClusterOperator":
-		defaults, merge = defaultOperator, func(live, wanted *unstructured.Unstructured) { metadata(live, wanted) }
+		defaults, merge = defaultOperator, withMetadata(func(_, _ *unstructured.Unstructured) {})
 	case "/Pod", "/PersistentVolume", "/PersistentVolumeClaim":
 		merge = withMetadata(bound)
 	}
@@ -42,9 +42,18 @@ func (m *merger) applyUnstructured(ctx context.Context, client dynamicResource) 
 
 func withMetadata(merge func(live, wanted *unstructured.Unstructured)) func(live, wanted *unstructured.Unstructured) {
 	return func(live, wanted *unstructured.Unstructured) {
-		metadata(live, wanted)
+		if !hasMetadata(asTree(live.Object["metadata"]), asTree(wanted.Object["metadata"])) {
+			metadata(live, wanted)
+		}
 		merge(live, wanted)
 	}
+}
+
+// hasMetadata spares most merges the copies that an unstructured object's getters and setters make.
+func hasMetadata(live, wanted tree) bool {
+	return !slices.ContainsFunc([]string{"labels", "annotations", "ownerReferences"}, func(field string) bool {
+		return wanted[field] != nil && !fieldpath.Equal(live[field], wanted[field])
+	})
 }
 
 // body returns the top-level keys that are compared, in order.

@@ -10,6 +10,7 @@ import (
 
 func (m *merger) deployment(liveObject, wantedObject *appsv1.Deployment) {
 	live, wanted := &liveObject.Spec, &wantedObject.Spec
+	wanted.Strategy.RollingUpdate = wanted.Strategy.RollingUpdate.DeepCopy()
 	defaultStrategy(&wanted.Strategy)
 	live.Replicas = m.Seams.Replicas(live.Replicas, wanted.Replicas)
 	live.Strategy = m.Seams.Strategy(live.Strategy, wanted.Strategy)

@@ -41,13 +41,7 @@ func (c *Cache) release(path, featureSet string) (*payload.Release, error) {
 }
 
 func (c *Cache) dump(path string) (*dump.Dump, error) {
-	return c.dumps.get(path, func() (*dump.Dump, error) {
-		read, err := dump.Read(path, os.Stdin)
-		if err == nil {
-			shareAmongPods(read.Objects)
-		}
-		return read, err
-	})
+	return c.dumps.get(path, func() (*dump.Dump, error) { return dump.Read(path, os.Stdin) })
 }
 
 // memo computes each key's value once.

@@ -1,11 +1,6 @@
 package input
 
 import (
-	"reflect"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/orchestrator/payload"
 	"github.com/upsim/upsim/sim"
@@ -15,12 +10,18 @@ import (
 // not be in use yet. Comparisons skip what has one
 // address, so no run goes through the megabytes of schemas that did not change.
 func shareContent(release, earlier *payload.Release) {
-	contents := make(map[sim.Key]map[string]any, len(earlier.Manifests))
+	others := make(map[sim.Key]*payload.Manifest, len(earlier.Manifests))
 	for _, m := range earlier.Manifests {
-		contents[m.Key] = m.Object.Object
+		others[m.Key] = m
 	}
 	for _, m := range release.Manifests {
-		m.Object.Object = sharing(m.Object.Object, contents[m.Key]).(map[string]any)
+		switch other := others[m.Key]; {
+		case other == nil:
+		case fieldpath.Equal(m.Object.Object, other.Object.Object):
+			m.Object.Object, m.Typed = other.Object.Object, other.Typed
+		default:
+			m.Object.Object = sharing(m.Object.Object, other.Object.Object).(map[string]any)
+		}
 	}
 }
 
@@ -48,33 +49,4 @@ func sharing(value, earlier any) any {
 		}
 	}
 	return value
-}
-
-// shareAmongPods shares equal parts of neighbouring pods, to save memory: a dump
-// is held for as long as its runs last. The dump must not be in use yet.
-func shareAmongPods(objects []kube.Object) {
-	previous := &corev1.Pod{}
-	for _, object := range objects {
-		pod, isPod := object.(*corev1.Pod)
-		if !isPod {
-			continue
-		}
-		if share(&pod.OwnerReferences, previous.OwnerReferences) {
-			spec, other := &pod.Spec, &previous.Spec
-			share(&pod.Labels, previous.Labels)
-			share(&spec.Containers, other.Containers)
-			share(&spec.InitContainers, other.InitContainers)
-			share(&spec.Tolerations, other.Tolerations)
-			share(&spec.Affinity, other.Affinity)
-			share(&spec.TopologySpreadConstraints, other.TopologySpreadConstraints)
-		}
-		previous = pod
-	}
-}
-
-func share[T any](part *T, other T) (equal bool) {
-	if equal = reflect.DeepEqual(*part, other); equal {
-		*part = other
-	}
-	return equal
 }

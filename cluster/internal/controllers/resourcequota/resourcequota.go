@@ -18,6 +18,7 @@ import (
 	"github.com/upsim/upsim/cluster/internal/quota"
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/sim"
 )
 
@@ -94,7 +95,7 @@ func (c *controller) forget(name types.NamespacedName) {
 // ledgerOf counts all that a namespace holds, if the quota is new or has changed.
 func (c *controller) ledgerOf(name types.NamespacedName, spec *corev1.ResourceQuotaSpec) *ledger {
 	for _, l := range c.ledgers[name.Namespace] {
-		if l.name == name && objects.Equal(&l.spec, spec) {
+		if l.name == name && fieldpath.Same(&l.spec, spec) {
 			return l
 		}
 	}

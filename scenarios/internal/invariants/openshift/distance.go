@@ -127,7 +127,7 @@ func listDistance(want, have reflect.Value) int {
 	}
 	missed := 0
 	for i := range want.Len() {
-		if i < have.Len() && valueDistance(want.Index(i), have.Index(i)) == 0 {
+		if i < have.Len() && (fieldpath.SameValues(want.Index(i), have.Index(i)) || valueDistance(want.Index(i), have.Index(i)) == 0) {
 			continue
 		}
 		least := valueDistance(want.Index(i), reflect.Value{})

@@ -145,8 +145,9 @@ func (t *target) requested(exchange kube.Exchange) {
 		return
 	}
 	after := t.Get(task.Key)
-	gained := progress(task.Manifest, exchange.Before, after)
-	if orchestrated && gained > 0 && !t.another(task.Manifest, exchange.Before, after) {
+	left := distance(task.Manifest, after)
+	gained := distance(task.Manifest, exchange.Before) - left
+	if orchestrated && gained > 0 && !t.another(task.Key, exchange.Before, after, left) {
 		for _, handle := range t.onApply {
 			handle(i, exchange.Event)
 		}
@@ -155,15 +156,20 @@ func (t *target) requested(exchange kube.Exchange) {
 }
 
 // another reports whether a write is as well explained by a release that an
-// orchestrator may still be applying, after a retarget or a restart.
-func (t *target) another(m *payload.Manifest, before, after kube.Object) bool {
+// orchestrator may still be applying, after a retarget or a restart. left is
+// the distance to the target's manifest after the write.
+func (t *target) another(key sim.Key, before, after kube.Object, left int) bool {
 	releases := t.earlier
 	if r := t.request; r != nil && r.release != nil {
 		releases = append(slices.Clip(releases), r.release)
 	}
 	return slices.ContainsFunc(releases, func(release *payload.Release) bool {
-		other := t.manifestIn(release, m.Key)
-		return release != t.release && other != nil && progress(other, before, after) > 0 && distance(other, after) <= distance(m, after)
+		other := t.manifestIn(release, key)
+		if release == t.release || other == nil {
+			return false
+		}
+		otherLeft := distance(other, after)
+		return otherLeft <= left && distance(other, before) > otherLeft
 	})
 }
 
