@@ -3,12 +3,12 @@ package nodes
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/orchestrator/api"
 )
 
@@ -69,7 +69,7 @@ func (c *controller) publish(p *pool) error {
 		c.condition(p, api.PoolNodeDegraded, t.failure),
 		c.condition(p, api.Degraded, cmp.Or(p.invalid, p.overlap, t.failure)),
 	}
-	if reflect.DeepEqual(status, p.Status) {
+	if fieldpath.Same(&status, &p.Status) {
 		return nil
 	}
 	next := p.MachineConfigPool

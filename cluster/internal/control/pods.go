@@ -57,7 +57,7 @@ func (e *Env) Remove(object kube.Object, note string) error {
 
 // IgnoreNotFound returns nil for a 404.
 func IgnoreNotFound(err error) error {
-	if apierrors.IsNotFound(err) {
+	if err != nil && apierrors.IsNotFound(err) {
 		return nil
 	}
 	return err

@@ -3,7 +3,6 @@ package kubelet
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -108,8 +107,13 @@ func (p *pod) requested() corev1.ResourceList {
 
 // needs has CPU in thousandths, and the rest in units.
 func (p *pod) needs(name corev1.ResourceName) int64 {
-	if name == corev1.ResourcePods {
+	switch name {
+	case corev1.ResourcePods:
 		return 1
+	case corev1.ResourceCPU:
+		return p.cpu
+	case corev1.ResourceMemory:
+		return p.memory
 	}
 	return amount(name, p.requested()[name])
 }
@@ -124,11 +128,13 @@ func amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
 // shortage finds the first resource that a machine has too little of.
 func (p *pod) shortage(node *corev1.Node) (*rejection, corev1.ResourceName) {
 	names := []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory}
-	for _, name := range slices.Sorted(maps.Keys(p.requested())) {
-		if !slices.Contains(names, name) {
+	usual := len(names)
+	for name := range p.requested() { // any order
+		if !slices.Contains(names[:usual], name) {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names[usual:])
 	for _, name := range names {
 		quantity, listed := node.Status.Allocatable[name]
 		wanted, room := p.needs(name), amount(name, quantity)

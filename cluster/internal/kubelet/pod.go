@@ -34,8 +34,14 @@ type pod struct {
 	object  *corev1.Pod
 	machine *machine
 	stage   stage
-	state   state
-	timer   *sim.Timer
+	// admitted is set once its machine has taken it.
+	admitted bool
+	// cpu and memory are its requests, which the admission of each new neighbour adds up.
+	cpu, memory int64
+	requests    corev1.ResourceList
+
+	state state
+	timer *sim.Timer
 	// fault is the injected fault that it suffers from.
 	fault *PodFault
 	// blockedOn is the object whose change it waits for.
@@ -43,9 +49,6 @@ type pod struct {
 	stopAt    time.Duration
 	address   string
 	restarts  int32
-	// admitted is set once its machine has taken it.
-	admitted bool
-	requests corev1.ResourceList
 	// probing is how long its containers will run before it is ready.
 	probing time.Duration
 }
@@ -139,6 +142,8 @@ func sameImages(a, b *corev1.Pod) bool {
 func (k *Kubelet) adopt(object *corev1.Pod, restored bool) {
 	p := &pod{object: object, machine: k.machine(object.Spec.NodeName), address: object.Status.PodIP}
 	p.state = state{phase: cmp.Or(object.Status.Phase, corev1.PodPending), ready: kube.PodReady(object), waiting: waitingReason(object)}
+	requests := p.requested()
+	p.cpu, p.memory = amount(corev1.ResourceCPU, requests[corev1.ResourceCPU]), amount(corev1.ResourceMemory, requests[corev1.ResourceMemory])
 	k.pods[object.UID] = p
 	p.machine.pods = append(p.machine.pods, p)
 	k.reserveAddress(p.address)

@@ -39,21 +39,25 @@ func (d *decider) evict(r *backend.Request) ([]kube.Change, error) {
 	if err := checkPreconditions(r); err != nil {
 		return nil, err
 	}
-	marked := *pod
+	marked, stays := terminate(r, pod).(*corev1.Pod)
+	if !stays {
+		if err := checkRemoval(r); err != nil {
+			return nil, err
+		}
+		return append(changes, changed(r, nil)...), nil
+	}
+	untouched := marked == pod
+	if untouched {
+		marked = new(*pod)
+	}
 	marked.Status.Conditions = withCondition(pod.Status.Conditions, r.Now, corev1.PodCondition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue,
 		Reason: "EvictionByEvictionAPI", Message: "Eviction API: evicting",
 	})
-	next := terminate(r, &marked)
-	if next == nil {
-		if err := checkRemoval(r); err != nil {
-			return nil, err
-		}
-	}
-	if next == kube.Object(&marked) && objects.SameStatus(next, pod) {
+	if untouched && objects.SameStatus(marked, pod) {
 		return changes, nil
 	}
-	return append(changes, changed(r, next)...), nil
+	return append(changes, changed(r, marked)...), nil
 }
 
 // spendBudget returns the change to the pod's disruption budget, if the

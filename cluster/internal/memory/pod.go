@@ -50,7 +50,7 @@ func withCondition(conditions []corev1.PodCondition, now metav1.Time, condition 
 	condition.LastTransitionTime = now
 	at := slices.IndexFunc(conditions, func(other corev1.PodCondition) bool { return other.Type == condition.Type })
 	if at < 0 {
-		return append(slices.Clip(conditions), condition)
+		return slices.Concat(conditions, []corev1.PodCondition{condition})
 	}
 	if conditions[at].Status == condition.Status {
 		condition.LastTransitionTime = conditions[at].LastTransitionTime

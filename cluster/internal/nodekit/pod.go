@@ -1,8 +1,6 @@
 package nodekit
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
@@ -24,7 +22,7 @@ func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCond
 // WithPodConditions returns a shallow copy of a pod with those conditions set.
 func WithPodConditions(pod *corev1.Pod, now metav1.Time, conditions ...corev1.PodCondition) *corev1.Pod {
 	next := *pod
-	next.Status.Conditions = slices.Grow(slices.Clip(pod.Status.Conditions), len(conditions))
+	next.Status.Conditions = append(make([]corev1.PodCondition, 0, max(len(pod.Status.Conditions), len(conditions))), pod.Status.Conditions...)
 	for _, condition := range conditions {
 		condition.LastTransitionTime = now
 		old := PodCondition(&next, condition.Type)

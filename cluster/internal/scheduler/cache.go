@@ -33,18 +33,20 @@ type cache struct {
 	images        map[string]int
 }
 
+// node begins with what an attempt reads of every node, so that this lies close together.
 type node struct {
 	id int
 	// labelling rises when the labels change.
 	labelling  uint32
 	cordoned   bool
 	taints     *taintSet
+	nominated  []*pod
 	room, used resources
 	// object is nil if only pods speak of the node.
 	object *corev1.Node
 	name   string
 
-	pods, nominated, withPorts []*pod
+	pods, withPorts []*pod
 	// volumes counts the claims and inline disks of its pods.
 	volumes int
 	images  map[string]int64

@@ -149,7 +149,7 @@ func (n *nodeLog) requested(exchange kube.Exchange) {
 	}
 	e.Attempts++
 	// A passing outage must not hide the answer that the server keeps giving.
-	budgeted := apierrors.HasStatusCause(exchange.Err, policyv1.DisruptionBudgetCause) ||
+	budgeted := exchange.Err != nil && apierrors.HasStatusCause(exchange.Err, policyv1.DisruptionBudgetCause) ||
 		exchange.Event.Code == http.StatusInternalServerError && !exchange.Injected && len(kube.Budgets.Selecting(n.View, pod.Namespace, pod.Labels)) > 1
 	if exchange.Event.Code < 400 || budgeted || !e.Budgeted {
 		e.Last, e.Budgeted = exchange.Event.ID, budgeted

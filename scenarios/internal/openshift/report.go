@@ -3,7 +3,6 @@ package openshift
 import (
 	"cmp"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/scenarios/internal/admin"
 )
@@ -56,10 +56,10 @@ func (o *operator) report() error {
 	if len(conditions) > 0 {
 		status["conditions"] = conditions
 	}
-	if o.versions != nil && !reflect.DeepEqual(o.versions, old["versions"]) {
+	if o.versions != nil && !fieldpath.Equal(o.versions, old["versions"]) {
 		status["versions"], note = o.versions, "reached its version"
 	}
-	if len(status) > 0 && !reflect.DeepEqual(status, old) {
+	if len(status) > 0 && !fieldpath.Equal(status, old) {
 		updated := &unstructured.Unstructured{Object: maps.Clone(live.Object)}
 		updated.Object["status"] = status
 		if _, err := admin.Send(o.all.cluster, kube.UpdateStatus, updated, note); err != nil {

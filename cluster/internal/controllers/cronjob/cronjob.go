@@ -10,7 +10,6 @@ import (
 	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 // mostActive keeps Jobs that never end from piling up for as long as a run lasts.
@@ -107,7 +107,7 @@ func (c *controller) sync(name types.NamespacedName) error {
 	for _, job := range active {
 		status.Active = append(status.Active, corev1.ObjectReference{APIVersion: job.APIVersion, Kind: job.Kind, Namespace: job.Namespace, Name: job.Name, UID: job.UID})
 	}
-	if equality.Semantic.DeepEqual(&status, &cronJob.Status) {
+	if fieldpath.Same(&status, &cronJob.Status) {
 		return nil
 	}
 	next := *cronJob
@@ -173,7 +173,7 @@ func (c *controller) start(cronJob *batchv1.CronJob, due time.Time, active []*ba
 		}
 		active = nil
 	}
-	template := cronJob.Spec.JobTemplate.DeepCopy()
+	template := &cronJob.Spec.JobTemplate
 	job, err := control.Send(c.env, kube.Create, &batchv1.Job{
 		TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: kube.Jobs.Kind},
 		ObjectMeta: metav1.ObjectMeta{

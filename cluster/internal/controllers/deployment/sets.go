@@ -11,13 +11,13 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 const (
@@ -42,19 +42,13 @@ func (r *rollout) findNewSet() {
 	if at < 0 {
 		// Equal quantities can be spelled differently, as 1Ki and 1024 are.
 		at = slices.IndexFunc(r.sets, func(set *appsv1.ReplicaSet) bool {
-			return sameImages(&set.Spec.Template, &r.deployment.Spec.Template) &&
-				equality.Semantic.DeepEqual(withoutHash(set.Spec.Template), withoutHash(r.deployment.Spec.Template))
+			return fieldpath.Same(withoutHash(set.Spec.Template), withoutHash(r.deployment.Spec.Template))
 		})
 	}
 	if at >= 0 {
 		r.newSet = r.sets[at]
 		r.held.Set(r.newSet, wanted)
 	}
-}
-
-// sameImages spares most templates a comparison by reflection.
-func sameImages(a, b *corev1.PodTemplateSpec) bool {
-	return slices.EqualFunc(a.Spec.Containers, b.Spec.Containers, func(a, b corev1.Container) bool { return a.Image == b.Image })
 }
 
 func (r *rollout) nextRevision() int {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/upsim/upsim/cluster/internal/control"
+	"github.com/upsim/upsim/cluster/internal/objects"
 	"github.com/upsim/upsim/cluster/kube"
 )
 
@@ -67,11 +68,15 @@ func (c *controller) podChanged(old, pod *corev1.Pod) {
 	if old != nil && pod != nil && !control.PodChanged(old, pod) {
 		return
 	}
+	var budgets []kube.Object
 	for i, version := range [...]*corev1.Pod{old, pod} {
 		if version == nil {
 			continue
 		}
-		for _, budget := range c.env.View.Selecting(kube.Budgets.GroupKind, version.Namespace, version.Labels) {
+		if version == old || old == nil || !objects.SameLabels(old.Labels, pod.Labels) {
+			budgets = c.env.View.Selecting(kube.Budgets.GroupKind, version.Namespace, version.Labels)
+		}
+		for _, budget := range budgets {
 			if l := c.ledgers[budget.GetUID()]; l != nil {
 				l.count(version, int32(2*i-1))
 			}

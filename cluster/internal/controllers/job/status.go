@@ -8,11 +8,11 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"github.com/upsim/upsim/cluster/internal/control"
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/internal/fieldpath"
 )
 
 // keepClock stops the clock of the deadline while the Job is suspended, and
@@ -98,7 +98,7 @@ func (p *pass) set(kind batchv1.JobConditionType, value corev1.ConditionStatus, 
 }
 
 func (p *pass) report() error {
-	if equality.Semantic.DeepEqual(&p.status, &p.job.Status) {
+	if fieldpath.Same(&p.status, &p.job.Status) {
 		return nil
 	}
 	note := fmt.Sprintf("%d active, %d succeeded, %d failed", p.status.Active, p.status.Succeeded, p.status.Failed)

@@ -127,12 +127,19 @@ func listDistance(want, have reflect.Value) int {
 	}
 	missed := 0
 	for i := range want.Len() {
-		if i < have.Len() && (fieldpath.SameValues(want.Index(i), have.Index(i)) || valueDistance(want.Index(i), have.Index(i)) == 0) {
+		entry := want.Index(i)
+		if have.Len() == 0 {
+			missed += valueDistance(entry, reflect.Value{})
 			continue
 		}
-		least := valueDistance(want.Index(i), reflect.Value{})
-		for k := 0; k < have.Len() && least > 0; k++ {
-			least = min(least, valueDistance(want.Index(i), have.Index(k)))
+		// The entry in the same place is nearly always the nearest, so the search starts there.
+		least := absent
+		for k := i; k < i+have.Len() && least > 0; k++ {
+			if other := have.Index(k % have.Len()); fieldpath.SameValues(entry, other) {
+				least = 0
+			} else {
+				least = min(least, valueDistance(entry, other))
+			}
 		}
 		missed += least
 	}

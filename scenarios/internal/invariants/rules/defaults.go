@@ -13,11 +13,12 @@ import (
 
 // wanted returns a copy of a manifest as it must be created.
 func (o *orchestrator) wanted(t *task) tree {
-	content := t.Object.Object
+	var content tree
 	if t.Typed != nil && mergers[t.kind] != nil && !slices.Contains(boundKinds, t.kind) {
 		content = treeOf(t.Typed)
+	} else {
+		content = runtime.DeepCopyJSON(t.Object.Object)
 	}
-	content = runtime.DeepCopyJSON(content)
 	if !slices.ContainsFunc(t.Object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind != versionKey.Kind }) {
 		owner := tree{"apiVersion": api.ClusterVersionKind.GroupVersion().String(), "kind": versionKey.Kind, "name": versionKey.Name, "uid": string(o.version.UID)}
 		if !t.createOnly || t.isOperator() {

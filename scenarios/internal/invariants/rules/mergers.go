@@ -25,7 +25,7 @@ func ifSet(live, wanted any) any {
 func added(live, wanted any) any {
 	merged, _ := live.(tree)
 	if keys, _ := wanted.(tree); len(keys) > 0 {
-		merged = maps.Collect(maps.All(merged))
+		merged = cloned(merged)
 		maps.Copy(merged, keys)
 		return merged
 	}
@@ -37,7 +37,7 @@ type fields map[string]rule
 
 func (f fields) merge(live, wanted any) any {
 	merged, _ := live.(tree)
-	merged = maps.Collect(maps.All(merged))
+	merged = cloned(merged)
 	for names, rule := range f { // any order
 		for name := range strings.FieldsSeq(names) {
 			if merged[name] = rule(merged[name], at(wanted, name)); merged[name] == nil {

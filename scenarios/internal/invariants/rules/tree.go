@@ -38,12 +38,19 @@ func entries(value any) list {
 	return all
 }
 
+// cloned returns a shallow copy that is never nil.
+func cloned(original tree) tree {
+	if original == nil {
+		return tree{}
+	}
+	return maps.Clone(original)
+}
+
 // with returns a copy of a tree in which a field is set, or left out if the value is nil.
 func with(parent any, path string, value any) tree {
 	name, rest, deeper := strings.Cut(path, ".")
-	copied := tree{}
 	original, _ := parent.(tree)
-	maps.Copy(copied, original)
+	copied := cloned(original)
 	if deeper {
 		value = with(copied[name], rest, value)
 	}
