@@ -118,7 +118,10 @@ var _ = Describe("A manifest", func() {
 		Expect(w.written()[3:]).To(HaveExactElements("create storage", "update-status storage", "update network", "create storage"))
 		operator, err := w.admin.Dynamic.Resource(api.ClusterOperators).Get(ctx, "storage", metav1.GetOptions{})
 		Expect(err).NotTo(HaveOccurred())
-		Expect(operator.Object["status"]).To(And(HaveLen(1), HaveKey("relatedObjects")))
+		Expect(operator.Object["status"]).To(Equal(map[string]any{"relatedObjects": []any{
+			map[string]any{"group": "", "resource": "namespaces", "name": "default"},
+			map[string]any{"group": "", "resource": "nodes", "name": ""},
+		}}), "the real schema refuses an entry with no group or name")
 		Expect(w.said(api.Failing)).To(HaveEach("False: "))
 		w.run(40 * time.Minute)
 		Expect(w.condition(api.Failing)).To(HavePrefix("True ClusterOperatorNotAvailable"))

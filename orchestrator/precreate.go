@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/upsim/upsim/internal/convert"
 	"github.com/upsim/upsim/orchestrator/api"
 	"github.com/upsim/upsim/orchestrator/payload"
 )
@@ -35,8 +36,15 @@ func preCreate(cluster Cluster, m *payload.Manifest, owner *metav1.OwnerReferenc
 	if operator, err = client.Create(ctx, operator, metav1.CreateOptions{}); err != nil || expected["relatedObjects"] == nil {
 		return err == nil, err
 	}
+	// Their Go type gives each entry the fields that the schema requires, and that manifests leave out.
+	var status api.ClusterOperatorStatus
+	if err := convert.Into(map[string]any{"relatedObjects": expected["relatedObjects"]}, &status); err != nil {
+		return true, err
+	}
 	operator = operator.DeepCopy()
-	operator.Object["status"] = map[string]any{"relatedObjects": expected["relatedObjects"]}
+	if operator.Object["status"], err = convert.Content(&status); err != nil {
+		return true, err
+	}
 	explain("lists its related objects")
 	_, err = client.UpdateStatus(ctx, operator, metav1.UpdateOptions{})
 	return true, err

@@ -124,7 +124,7 @@ func file(name string, objects ...*unstructured.Unstructured) payload.File {
 
 func component(level, name, version string) payload.File {
 	return file(level+"_"+name, configMap(name, version), object(`{apiVersion: config.openshift.io/v1, kind: ClusterOperator, metadata: {name: %s},
-		status: {versions: [{name: operator, version: %q}], relatedObjects: [{group: "", resource: namespaces, name: default}]}}`, name, version))
+		status: {versions: [{name: operator, version: %q}], relatedObjects: [{group: "", resource: namespaces, name: default}, {resource: nodes}]}}`, name, version))
 }
 
 func releaseOf(version string, files ...payload.File) *payload.Release {

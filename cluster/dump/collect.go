@@ -184,7 +184,10 @@ func (c *collection) shareWithSibling(pod *corev1.Pod) {
 		c.firstPods[pod.OwnerReferences[0].UID] = pod
 		return
 	}
-	share(&pod.OwnerReferences, &first.OwnerReferences)
+	// Files written by hand have no UIDs, and their references are settled later, in place.
+	if pod.Namespace == first.Namespace {
+		share(&pod.OwnerReferences, &first.OwnerReferences)
+	}
 	share(&pod.Labels, &first.Labels)
 	share(&pod.Spec.TopologySpreadConstraints, &first.Spec.TopologySpreadConstraints)
 	share(&pod.Spec.Containers, &first.Spec.Containers)

@@ -34,9 +34,9 @@ type reply struct {
 const (
 	// exitMemory is how a worker says that it went over its limit.
 	exitMemory = 86
-	// ballast lets a few runs' garbage pile up between collections, without the
+	// ballast lets the garbage of some thirty runs pile up between collections, without the
 	// cost that a high GC percentage has for a large cluster. Its pages are never touched.
-	ballast = 32 << 20
+	ballast = 96 << 20
 )
 
 // Work makes this process a worker of the campaign that started it with

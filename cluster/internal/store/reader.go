@@ -88,7 +88,7 @@ func (v *View) OnNode(node string) []kube.Object {
 
 // Kinds implements [kube.View].
 func (v *View) Kinds() []schema.GroupKind {
-	var kinds []schema.GroupKind
+	kinds := make([]schema.GroupKind, 0, len(v.store.shelves))
 	for _, shelf := range v.store.shelves {
 		if len(v.table(shelf.kind).rows) > 0 {
 			kinds = append(kinds, shelf.kind)

@@ -280,7 +280,7 @@ func renderOperator(c component, drawn tree) []*unstructured.Unstructured {
 	}
 	status := tree{"versions": versions}
 	if drawn["related"] == true {
-		status["relatedObjects"] = list{tree{"group": "", "resource": "namespaces", "name": releaseNamespace}}
+		status["relatedObjects"] = list{tree{"group": "", "resource": "namespaces", "name": releaseNamespace}, tree{"resource": "nodes"}}
 	}
 	if drawn["createOnly"] == true {
 		drawn = withAt(drawn, "true", "metadata", "annotations", createOnlyKey)

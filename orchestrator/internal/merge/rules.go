@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/upsim/upsim/internal/convert"
+	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/internal/seams"
 )
 
@@ -32,8 +33,11 @@ func orDefault[T comparable](field *T, value T) {
 
 // addKeys sets or adds the manifest's keys and removes none.
 func addKeys[V any](live, wanted map[string]V) map[string]V {
-	if len(live) == 0 {
+	switch {
+	case len(live) == 0:
 		return wanted
+	case len(wanted) == 0 || fieldpath.Same(&live, &wanted):
+		return live
 	}
 	merged := maps.Clone(live)
 	maps.Copy(merged, wanted)

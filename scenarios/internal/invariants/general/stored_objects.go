@@ -69,9 +69,12 @@ func problemsOf(object kube.Object, schema *customschema.Schema) (problems []str
 	if !ok {
 		return nil
 	}
-	read := stored.DeepCopy().Object
-	if _, err := schema.Conform(read); err != nil {
-		return []string{"its embedded objects"}
+	read := stored.Object
+	if !schema.Conforms(read) {
+		read = stored.DeepCopy().Object
+		if _, err := schema.Conform(read); err != nil {
+			return []string{"its embedded objects"}
+		}
 	}
 	for _, problem := range schema.Validate(read, nil) {
 		if problem.Field != "<nil>" {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"github.com/upsim/upsim/cluster/kube"
 	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/internal/verbs"
@@ -84,7 +86,8 @@ func (o *orchestrator) judgeContent(t *task, x kube.Exchange) {
 		wrong = differences(x.Object, o.wanted(t))
 	case x.Before == nil || t.deletes:
 	case x.Verb == kube.UpdateStatus:
-		related := at(t.Object.Object, "status.relatedObjects")
+		related := runtime.DeepCopyJSONValue(at(t.Object.Object, "status.relatedObjects"))
+		fill(related, "", tree{"group": "", "resource": "", "name": ""})
 		o.require(related != nil && t.isOperator(), t.Key, "had its status written")
 		wrong = differences(x.Object, with(treeOf(x.Before), "status", tree{"relatedObjects": related}))
 	default:
