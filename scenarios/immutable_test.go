@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/upsim/upsim/cluster/kube"
+	"github.com/upsim/upsim/fuzz"
 	"github.com/upsim/upsim/scenarios"
 )
 
@@ -46,6 +47,17 @@ var _ = Describe("Stored objects", func() {
 	It("stay as they are from 4.19 to 4.20, and in a real dump", func() {
 		Expect(changedInPlace(corpusUpdate("4.19", "4.20"), "", leave)).To(BeEmpty())
 		Expect(changedInPlace(rehearsal("dumps/support-bundle"), "", leave)).To(BeEmpty())
+	})
+
+	It("stay as they are in generated scenarios, some with a defect", func() {
+		defects := scenarios.Defects()
+		for seed := range 4 * len(defects) {
+			scenario := fuzz.Scenarios().Example(seed)
+			if scenario.Defects = nil; seed < len(defects) && scenario.Updater.Via == "" {
+				scenario.Defects = []string{defects[seed].Name}
+			}
+			Expect(changedInPlace(scenario, "", leave)).To(BeEmpty(), "seed %d", seed)
+		}
 	})
 
 	It("are caught when something does change them", func() {

@@ -69,6 +69,13 @@ var _ = Describe("A partial dump", func() {
 	deployment := parse(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web}, spec: {replicas: 2, selector: {matchLabels: {app: web}},
  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: "app:1"}]}}}}`)
 
+	It("gives like pods with no UIDs the owners of their own namespaces", func() {
+		const written = `{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: %[1]s, labels: {app: web},
+ ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]}, spec: {nodeName: a, containers: [{name: main, image: "app:1"}]}}`
+		d := read(nodes[0], parse(written, "blue"), parse(written, "green"))
+		Expect(find(d, kube.Pods, "blue").OwnerReferences[0].UID).NotTo(Equal(find(d, kube.Pods, "green").OwnerReferences[0].UID))
+	})
+
 	DescribeTable("keeps its pods, and brings an evicted one back alike", func(evicted string, objects ...object) {
 		d := read(append(objects, nodes...)...)
 		old, next := find(d, kube.Pods, evicted), restore(d).replacement(evicted)
