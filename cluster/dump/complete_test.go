@@ -69,6 +69,15 @@ var _ = Describe("A partial dump", func() {
 	deployment := parse(`{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web}, spec: {replicas: 2, selector: {matchLabels: {app: web}},
  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: "app:1"}]}}}}`)
 
+	It("has objects that parallel runs can measure without writing to them", func() {
+		d := read(nodes[0], pod("web-1", "a", "apps/v1 ReplicaSet web", "app: web", "volumes: [{name: scratch, emptyDir: {sizeLimit: 256Mi}}]"))
+		for _, spec := range []*corev1.PodSpec{&find(d, kube.Pods, "web-1").Spec, &find(d, kube.ReplicaSets, "web").Spec.Template.Spec} {
+			before := spec.DeepCopy()
+			Expect(spec.Size()).To(BeNumerically(">", 0))
+			Expect(spec).To(Equal(before))
+		}
+	})
+
 	It("gives like pods with no UIDs the owners of their own namespaces", func() {
 		const written = `{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: %[1]s, labels: {app: web},
  ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web, controller: true}]}, spec: {nodeName: a, containers: [{name: main, image: "app:1"}]}}`

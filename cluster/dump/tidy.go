@@ -47,6 +47,7 @@ func isDropped(kind schema.GroupKind) bool {
 // tidy takes out of an object what a simulation has no use for, and what would
 // keep an API server from taking it back.
 func tidy(object kube.Object) kube.Object {
+	manifest.MakeSharable(object)
 	object.SetSelfLink("")
 	// Nobody applies these, and their field managers are half of a large dump.
 	if manifest.MadeByController(kube.KindOf(object), object) {

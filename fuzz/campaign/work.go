@@ -34,7 +34,7 @@ type reply struct {
 const (
 	// exitMemory is how a worker says that it went over its limit.
 	exitMemory = 86
-	// ballast lets the garbage of some thirty runs pile up between collections, without the
+	// ballast lets the garbage of many runs pile up between collections, without the
 	// cost that a high GC percentage has for a large cluster. Its pages are never touched.
 	ballast = 96 << 20
 )

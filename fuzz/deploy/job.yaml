@@ -51,7 +51,7 @@ spec:
           valueFrom:
             fieldRef: {fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"}
         resources:
-          requests: {cpu: "2", memory: 512Mi}
+          requests: {cpu: "2", memory: 1Gi}
           # Each worker is stopped at 1 GiB.
           limits: {memory: 3Gi}
         securityContext:

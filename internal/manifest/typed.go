@@ -23,6 +23,14 @@ func Typed(object *unstructured.Unstructured) (runtime.Object, error) {
 	return typed, err
 }
 
+// MakeSharable readies a typed object for parallel runs. A quantity keeps its text
+// once it has been measured, so the first run to measure one would write to it.
+func MakeSharable(object runtime.Object) {
+	if typed, ok := object.(interface{ Size() int }); ok {
+		typed.Size()
+	}
+}
+
 // Prune is [Typed], and also takes the unknown fields out of the object and
 // returns their paths.
 func Prune(object *unstructured.Unstructured) (typed runtime.Object, dropped []string, err error) {

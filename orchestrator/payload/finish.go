@@ -41,6 +41,7 @@ func (r *Release) finish(shown map[string]string) error {
 		if err := cmp.Or(err, manifest.CheckKind(m.Object)); err != nil {
 			return fmt.Errorf("%s: %w", place(m), err)
 		}
+		manifest.MakeSharable(typed)
 		if m.Typed = typed; len(dropped) > 0 {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s: %s has unknown fields, which are dropped: %s", place(m), m.Key, strings.Join(dropped, ", ")))
 		}

@@ -224,3 +224,15 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+var _ = It("A manifest can be measured by parallel runs without being written to", func() {
+	pod := &unstructured.Unstructured{}
+	Expect(pod.UnmarshalJSON([]byte(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"},
+		"spec": {"volumes": [{"name": "scratch", "emptyDir": {"sizeLimit": "256Mi"}}]}}`))).To(Succeed())
+	release, err := payload.New("", []payload.File{{Name: "pod.json", Objects: []*unstructured.Unstructured{pod}}})
+	Expect(err).NotTo(HaveOccurred())
+	typed := release.Manifests[0].Typed.(*corev1.Pod)
+	before := typed.DeepCopy()
+	Expect(typed.Size()).To(BeNumerically(">", 0))
+	Expect(typed).To(Equal(before))
+})
