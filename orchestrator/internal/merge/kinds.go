@@ -3,13 +3,13 @@ package merge
 import (
 	"context"
 
-	"github.com/upsim/upsim/internal/direct"
-
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/upsim/upsim/internal/direct"
 )
 
 // dispatch picks the client and the merger of the manifest's kind.

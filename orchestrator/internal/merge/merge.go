@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/upsim/upsim/internal/direct"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +20,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/upsim/upsim/internal/direct"
 	"github.com/upsim/upsim/internal/fieldpath"
 	"github.com/upsim/upsim/internal/seams"
 	"github.com/upsim/upsim/orchestrator/payload"
