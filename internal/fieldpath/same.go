@@ -44,10 +44,11 @@ type comparer struct {
 }
 
 func (c *comparer) same(a, b unsafe.Pointer) bool {
-	return sameBytes(a, b, c.size) || c.deep != nil && c.deep(a, b)
+	return SameBytes(a, b, c.size) || c.deep != nil && c.deep(a, b)
 }
 
-func sameBytes(a, b unsafe.Pointer, size uintptr) bool {
+// SameBytes reports whether the first size bytes at two addresses are the same.
+func SameBytes(a, b unsafe.Pointer, size uintptr) bool {
 	return unsafe.String((*byte)(a), size) == unsafe.String((*byte)(b), size)
 }
 
@@ -139,7 +140,7 @@ func (c *comparer) sameItems(a, b unsafe.Pointer) bool {
 	}
 	a, b = unsafe.Pointer(unsafe.SliceData(x)), unsafe.Pointer(unsafe.SliceData(y))
 	size := uintptr(len(x)) * c.size
-	if sameBytes(a, b, size) {
+	if SameBytes(a, b, size) {
 		return true
 	}
 	for at := uintptr(0); at < size; at += c.size {

@@ -3,7 +3,6 @@ package objects
 import (
 	"maps"
 	"reflect"
-	"unsafe"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -75,5 +74,5 @@ func CopiedForStatus(copied, stored kube.Object) bool {
 	x, y := reflect.ValueOf(copied), reflect.ValueOf(stored)
 	fields := x.Elem()
 	beforeStatus := fields.Field(fields.NumField()-1).UnsafeAddr() - fields.UnsafeAddr()
-	return copied != stored && unsafe.String((*byte)(x.UnsafePointer()), beforeStatus) == unsafe.String((*byte)(y.UnsafePointer()), beforeStatus)
+	return copied != stored && fieldpath.SameBytes(x.UnsafePointer(), y.UnsafePointer(), beforeStatus)
 }
