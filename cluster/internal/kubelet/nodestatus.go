@@ -73,7 +73,7 @@ func newBootID(kernel *sim.Kernel) string {
 func (k *Kubelet) sendNode(m *machine) error {
 	if m.leaving {
 		_, err := k.env.API.Write(kube.Request{Verb: kube.Delete, Kind: kube.Nodes.GroupKind, Name: m.name, Note: "its machine is gone"})
-		if nodekit.IgnoreGone(err) != nil {
+		if control.IgnoreNotFound(err) != nil {
 			return err
 		}
 		m.leaving = false
@@ -94,7 +94,7 @@ func (k *Kubelet) sendNode(m *machine) error {
 	}
 	node, err := nodekit.Read(k.env, kube.Nodes, "", m.name)
 	if err != nil {
-		return nodekit.IgnoreGone(err)
+		return control.IgnoreNotFound(err)
 	}
 	if next, note := k.nodeStatus(m, node); next != nil {
 		_, err = control.Send(k.env, kube.UpdateStatus, next, note)

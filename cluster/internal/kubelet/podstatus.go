@@ -24,7 +24,7 @@ func (k *Kubelet) sendPod(p *pod) error {
 	}
 	object, err := nodekit.Latest(k.env, kube.Pods, p.object)
 	if err != nil {
-		return nodekit.IgnoreGone(err)
+		return control.IgnoreNotFound(err)
 	}
 	// The last status matters only if a finalizer will keep the pod around.
 	if (p.stage != stopped || len(object.Finalizers) > 0) && !kube.PodFinished(object) && !p.state.shownBy(object) {
@@ -35,7 +35,7 @@ func (k *Kubelet) sendPod(p *pod) error {
 	if p.stage != stopped {
 		return nil
 	}
-	return nodekit.IgnoreGone(k.env.Delete(object, metav1.DeleteOptions{GracePeriodSeconds: new(int64)}, "its containers have stopped"))
+	return control.IgnoreNotFound(k.env.Delete(object, metav1.DeleteOptions{GracePeriodSeconds: new(int64)}, "its containers have stopped"))
 }
 
 func (s state) shownBy(object *corev1.Pod) bool {

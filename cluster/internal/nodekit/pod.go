@@ -43,7 +43,7 @@ func WithPodConditions(pod *corev1.Pod, now metav1.Time, conditions ...corev1.Po
 func Disrupt(env *control.Env, pod *corev1.Pod, reason, message string, force bool) error {
 	pod, err := Latest(env, kube.Pods, pod)
 	if err != nil || pod.DeletionTimestamp != nil && !force {
-		return IgnoreGone(err)
+		return control.IgnoreNotFound(err)
 	}
 	if !kube.PodFinished(pod) {
 		next := WithPodConditions(pod, env.Now(), corev1.PodCondition{
@@ -54,14 +54,14 @@ func Disrupt(env *control.Env, pod *corev1.Pod, reason, message string, force bo
 			next.Status.Phase = corev1.PodFailed
 		}
 		if _, err := control.Send(env, kube.UpdateStatus, next, message); err != nil {
-			return IgnoreGone(err)
+			return control.IgnoreNotFound(err)
 		}
 	}
 	var options metav1.DeleteOptions
 	if force {
 		options.GracePeriodSeconds = new(int64)
 	}
-	return IgnoreGone(env.Delete(pod, options, message))
+	return control.IgnoreNotFound(env.Delete(pod, options, message))
 }
 
 // Toleration returns the first toleration that covers a taint, or nil.

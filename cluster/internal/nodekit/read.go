@@ -46,11 +46,3 @@ func Latest[T kube.Object](env *control.Env, kind kube.Typed[T], object T) (T, e
 	}
 	return latest, err
 }
-
-// IgnoreGone drops the error of a request whose object no longer exists.
-func IgnoreGone(err error) error {
-	if err != nil && apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}

@@ -148,7 +148,7 @@ func (c *controller) markPods(node *corev1.Node, pods []*corev1.Pod, known *trou
 			next := nodekit.WithPodConditions(pod, c.env.Now(), corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 			_, err = control.Send(c.env, kube.UpdateStatus, next, "not Ready: node "+node.Name+" is not ready")
 		}
-		failures = errors.Join(failures, nodekit.IgnoreGone(err))
+		failures = errors.Join(failures, control.IgnoreNotFound(err))
 	}
 	known.podsMarked = failures == nil
 	return failures

@@ -95,7 +95,7 @@ func (s *scheduler) bind(p *pod, failedBefore bool) {
 	}
 	latest, err := nodekit.Latest(s.env, kube.Pods, p.object)
 	switch {
-	case nodekit.IgnoreGone(err) != nil:
+	case control.IgnoreNotFound(err) != nil:
 		s.queue.failed(p)
 		s.env.After(p.backoff, func() { s.bind(p, true) })
 	case err != nil:

@@ -197,7 +197,7 @@ func (s *scheduler) reportFailure(p *pod, message string) error {
 	s.env.Kernel().Because(p.failure)
 	object, err := nodekit.Latest(s.env, kube.Pods, p.object)
 	if err != nil || object.Spec.NodeName != "" {
-		return nodekit.IgnoreGone(err)
+		return control.IgnoreNotFound(err)
 	}
 	nominated := ""
 	if p.nominated != nil {
@@ -211,5 +211,5 @@ func (s *scheduler) reportFailure(p *pod, message string) error {
 	})
 	next.Status.NominatedNodeName = nominated
 	_, err = control.Send(s.env, kube.UpdateStatus, next, corev1.PodReasonUnschedulable)
-	return nodekit.IgnoreGone(err)
+	return control.IgnoreNotFound(err)
 }

@@ -181,12 +181,12 @@ func (a *attacher) attach(volume, node string, pods []*corev1.Pod) error {
 		_, err = control.Send(a.env, kube.UpdateStatus, &next, "attached volume "+volume)
 	}
 	held.listed = err == nil
-	return nodekit.IgnoreGone(err)
+	return control.IgnoreNotFound(err)
 }
 
 func (a *attacher) detach(volume string, held *attachment) error {
 	node, err := nodekit.Read(a.env, kube.Nodes, "", held.node)
-	if nodekit.IgnoreGone(err) != nil {
+	if control.IgnoreNotFound(err) != nil {
 		return err
 	}
 	if err == nil {

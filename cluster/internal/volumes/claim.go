@@ -37,7 +37,7 @@ func (c *controller) syncClaim(name types.NamespacedName) error {
 		next.Finalizers = append(slices.Clip(claim.Finalizers), claimProtection)
 		updated, err := control.Send(c.env, kube.Update, &next, "protected while in use")
 		if err != nil {
-			return nodekit.IgnoreGone(err)
+			return control.IgnoreNotFound(err)
 		}
 		claim = updated
 	}
@@ -49,7 +49,7 @@ func (c *controller) syncClaim(name types.NamespacedName) error {
 
 func send[T kube.Object](c *controller, verb kube.Verb, object T, note string) error {
 	_, err := control.Send(c.env, verb, object, note)
-	return nodekit.IgnoreGone(err)
+	return control.IgnoreNotFound(err)
 }
 
 // inUse is true for finished pods too, but a pod cannot keep a claim that is
@@ -69,7 +69,7 @@ func (c *controller) syncNamedVolume(claim *corev1.PersistentVolumeClaim) error 
 		next.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimLost}
 		return send(c, kube.UpdateStatus, &next, "lost its volume "+claim.Spec.VolumeName)
 	case err != nil || nodekit.Bound(claim):
-		return nodekit.IgnoreGone(err)
+		return control.IgnoreNotFound(err)
 	case volumehelpers.IsVolumeBoundToClaim(volume, claim), volume.Spec.ClaimRef == nil && satisfies(volume, claim):
 		return c.bind(volume, claim)
 	}
@@ -140,7 +140,7 @@ func (c *controller) bind(volume *corev1.PersistentVolume, claim *corev1.Persist
 		metav1.SetMetaDataAnnotation(&next.ObjectMeta, volumehelpers.AnnBindCompleted, "yes")
 		next.Spec.VolumeName = volume.Name
 		if claim, err = control.Send(c.env, kube.Update, &next, note); err != nil {
-			return nodekit.IgnoreGone(err)
+			return control.IgnoreNotFound(err)
 		}
 	}
 	next := *claim

@@ -39,7 +39,7 @@ func (c *controller) syncVolume(name string) error {
 	// Data is at stake, so the view is not trusted to say that a claim is gone.
 	claim, err := nodekit.Read(c.env, kube.Claims, ref.Namespace, ref.Name)
 	switch {
-	case nodekit.IgnoreGone(err) != nil:
+	case control.IgnoreNotFound(err) != nil:
 		return err
 	case err != nil && ref.UID == "" && volume.Status.Phase != corev1.VolumeBound:
 		return c.setPhase(volume, corev1.VolumeAvailable, "reserved for a claim to come")
@@ -70,7 +70,7 @@ func (c *controller) release(volume *corev1.PersistentVolume, why string) error 
 	}
 	switch volume.Spec.PersistentVolumeReclaimPolicy {
 	case corev1.PersistentVolumeReclaimDelete:
-		return nodekit.IgnoreGone(c.env.Delete(volume, metav1.DeleteOptions{}, why+", and its policy is Delete"))
+		return control.IgnoreNotFound(c.env.Delete(volume, metav1.DeleteOptions{}, why+", and its policy is Delete"))
 	case corev1.PersistentVolumeReclaimRecycle:
 		next := *volume
 		next.Spec.ClaimRef = nil
