@@ -27,6 +27,9 @@ type Options struct {
 	APIOnly bool
 	// NoWebhooks admits what a webhook without a ready pod would refuse.
 	NoWebhooks bool
+	// NoOutsideClients saves the memory that notes for field managers and past changes
+	// take. A request that names a manager then ends the run, and no watch can resume.
+	NoOutsideClients bool
 	// Kubernetes is the version that the cluster runs, such as 1.24 or v1.24.3. It
 	// decides which API versions [Connection.Transport] serves. The default is
 	// the newest that is modelled.
@@ -61,6 +64,9 @@ func New(kernel *sim.Kernel, options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("start the %s back end: %w", options.Backend.Name(), err)
 	}
 	c.server.SetKubernetes(version)
+	if options.NoOutsideClients {
+		c.server.KeepNoPast()
+	}
 	if !options.NoWebhooks {
 		c.server.EnforceWebhooks()
 	}

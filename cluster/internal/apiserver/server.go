@@ -79,6 +79,11 @@ func (s *Server) SetKubernetes(version builtin.Version) {
 	s.kinds.SetRelease(version.Release)
 }
 
+// KeepNoPast stops the server from noting who wrote what, and which changes were the latest.
+func (s *Server) KeepNoPast() {
+	s.managers.Forgetful, s.store.Forgetful = true, true
+}
+
 // Observe adds a function to call after each write request.
 func (s *Server) Observe(observe func(kube.Exchange)) { s.observers = append(s.observers, observe) }
 
@@ -153,6 +158,9 @@ func (s *Server) write(from Session, submitted kube.Request) (kube.Object, error
 }
 
 func (s *Server) decide(request *backend.Request) ([]kube.Change, error) {
+	if s.managers.Forgetful && request.FieldManager != "" {
+		s.fail(fmt.Errorf("%s names a field manager, in a cluster that was made for no outside clients", keyOf(request)))
+	}
 	if s.closed || s.failure != nil {
 		return nil, apierrors.NewServiceUnavailable("the API server has stopped")
 	}

@@ -24,6 +24,9 @@ const notesKept = 16
 
 // Tracker is what one cluster knows of managers, beyond what its objects show.
 type Tracker struct {
+	// Forgetful takes no notes, for a cluster in which no request will name a manager.
+	Forgetful bool
+
 	tracked map[types.UID]bool
 	notes   map[types.UID][]note
 	schemas schemas
@@ -132,7 +135,7 @@ func (t *Tracker) restore(r *backend.Request, restored kube.Object) {
 // note remembers a write that may come to matter. Those to a status, which are
 // most, are left out: what they set has no owner.
 func (t *Tracker) note(r *backend.Request, uid types.UID) {
-	if r.DryRun || subresourceOf(r) == status {
+	if t.Forgetful || r.DryRun || subresourceOf(r) == status {
 		return
 	}
 	notes, w := t.notes[uid], submissionOf(r)

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"math"
+	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,8 +19,9 @@ import (
 	"github.com/upsim/upsim/cluster/kube"
 )
 
-// filler fills in defaults, or only finds out whether any is missing. Most
-// objects that controllers send lack none, and so need no deep copy.
+// filler fills in defaults, or only finds out whether any is missing. It writes
+// to the fields of a shallow copy, and reaches what that shares with the original
+// through [inside] and [items].
 type filler struct{ writes, missing bool }
 
 // needs reports whether to write a default, given that it is missing or not.
@@ -48,17 +50,41 @@ func forgetEmpty[T any](f *filler, list *[]T) {
 	}
 }
 
-// withDefaults returns a copy that is deep only if a default had to be written.
+// lacks reports whether fill would write anything.
+func (f *filler) lacks(fill func()) bool {
+	before := *f
+	*f = filler{}
+	fill()
+	missing := f.missing
+	*f = before
+	return missing
+}
+
+// inside fills in what a pointer leads to, in a copy if that lacks a default.
+func inside[T any](f *filler, part **T, fill func(*T)) {
+	if *part != nil && f.needs(f.lacks(func() { fill(*part) })) {
+		*part = new(**part)
+		fill(*part)
+	}
+}
+
+// items is [inside] for the items of a list.
+func items[T any](f *filler, list *[]T, fill func(*T)) {
+	fillAll := func() {
+		for i := range *list {
+			fill(&(*list)[i])
+		}
+	}
+	if len(*list) > 0 && f.needs(f.lacks(fillAll)) {
+		*list = slices.Clone(*list)
+		fillAll()
+	}
+}
+
+// withDefaults returns a copy that shares every part which lacked no default.
 func withDefaults(object kube.Object) kube.Object {
 	object = objects.Shallow(object)
-	if pod, ok := object.(*corev1.Pod); ok && pod.Spec.EnableServiceLinks == nil {
-		pod.Spec.EnableServiceLinks = new(true) // templates lack this one
-	}
-	var f filler
-	if f.object(object); f.missing {
-		object, f.writes = objects.Deep(object), true
-		f.object(object)
-	}
+	(&filler{writes: true}).object(object)
 	return object
 }
 
@@ -89,16 +115,14 @@ func (f *filler) object(object kube.Object) {
 		set(f, &o.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 		set(f, &o.Status.Phase, corev1.VolumePending)
 		point(f, &o.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
-		if o.Spec.HostPath != nil {
-			point(f, &o.Spec.HostPath.Type, corev1.HostPathUnset)
-		}
+		inside(f, &o.Spec.HostPath, f.hostPath)
 	case *discoveryv1.EndpointSlice:
 		forgetEmpty(f, &o.Endpoints)
 		forgetEmpty(f, &o.Ports)
-		for i := range o.Ports {
-			point(f, &o.Ports[i].Name, "")
-			point(f, &o.Ports[i].Protocol, corev1.ProtocolTCP)
-		}
+		items(f, &o.Ports, func(port *discoveryv1.EndpointPort) {
+			point(f, &port.Name, "")
+			point(f, &port.Protocol, corev1.ProtocolTCP)
+		})
 	case *schedulingv1.PriorityClass:
 		point(f, &o.PreemptionPolicy, corev1.PreemptLowerPriority)
 	case *storagev1.StorageClass:
@@ -109,20 +133,18 @@ func (f *filler) object(object kube.Object) {
 	case *rbacv1.ClusterRole:
 		forgetEmpty(f, &o.Rules)
 	case *rbacv1.RoleBinding:
-		f.binding(&o.RoleRef, o.Subjects)
+		f.binding(&o.RoleRef, &o.Subjects)
 	case *rbacv1.ClusterRoleBinding:
-		f.binding(&o.RoleRef, o.Subjects)
+		f.binding(&o.RoleRef, &o.Subjects)
 	case *admissionv1.ValidatingWebhookConfiguration:
-		for i := range o.Webhooks {
-			h := &o.Webhooks[i]
-			f.webhook(h.ClientConfig.Service, h.Rules, &h.FailurePolicy, &h.MatchPolicy, &h.TimeoutSeconds, &h.NamespaceSelector, &h.ObjectSelector)
-		}
+		items(f, &o.Webhooks, func(h *admissionv1.ValidatingWebhook) {
+			f.webhook(&h.ClientConfig, &h.Rules, &h.FailurePolicy, &h.MatchPolicy, &h.TimeoutSeconds, &h.NamespaceSelector, &h.ObjectSelector)
+		})
 	case *admissionv1.MutatingWebhookConfiguration:
-		for i := range o.Webhooks {
-			h := &o.Webhooks[i]
-			f.webhook(h.ClientConfig.Service, h.Rules, &h.FailurePolicy, &h.MatchPolicy, &h.TimeoutSeconds, &h.NamespaceSelector, &h.ObjectSelector)
+		items(f, &o.Webhooks, func(h *admissionv1.MutatingWebhook) {
+			f.webhook(&h.ClientConfig, &h.Rules, &h.FailurePolicy, &h.MatchPolicy, &h.TimeoutSeconds, &h.NamespaceSelector, &h.ObjectSelector)
 			point(f, &h.ReinvocationPolicy, admissionv1.NeverReinvocationPolicy)
-		}
+		})
 	}
 }
 
@@ -134,10 +156,11 @@ func (f *filler) workload(object kube.Object) {
 		point(f, &o.Spec.ProgressDeadlineSeconds, 600)
 		strategy := &o.Spec.Strategy
 		if set(f, &strategy.Type, appsv1.RollingUpdateDeploymentStrategyType); strategy.Type == appsv1.RollingUpdateDeploymentStrategyType {
-			if point(f, &strategy.RollingUpdate, appsv1.RollingUpdateDeployment{}); strategy.RollingUpdate != nil {
-				point(f, &strategy.RollingUpdate.MaxUnavailable, intstr.FromString("25%"))
-				point(f, &strategy.RollingUpdate.MaxSurge, intstr.FromString("25%"))
-			}
+			point(f, &strategy.RollingUpdate, appsv1.RollingUpdateDeployment{})
+			inside(f, &strategy.RollingUpdate, func(rolling *appsv1.RollingUpdateDeployment) {
+				point(f, &rolling.MaxUnavailable, intstr.FromString("25%"))
+				point(f, &rolling.MaxSurge, intstr.FromString("25%"))
+			})
 		}
 	case *appsv1.ReplicaSet:
 		point(f, &o.Spec.Replicas, 1)
@@ -145,10 +168,11 @@ func (f *filler) workload(object kube.Object) {
 		point(f, &o.Spec.RevisionHistoryLimit, 10)
 		strategy := &o.Spec.UpdateStrategy
 		if set(f, &strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType); strategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
-			if point(f, &strategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{}); strategy.RollingUpdate != nil {
-				point(f, &strategy.RollingUpdate.MaxUnavailable, intstr.FromInt32(1))
-				point(f, &strategy.RollingUpdate.MaxSurge, intstr.FromInt32(0))
-			}
+			point(f, &strategy.RollingUpdate, appsv1.RollingUpdateDaemonSet{})
+			inside(f, &strategy.RollingUpdate, func(rolling *appsv1.RollingUpdateDaemonSet) {
+				point(f, &rolling.MaxUnavailable, intstr.FromInt32(1))
+				point(f, &rolling.MaxSurge, intstr.FromInt32(0))
+			})
 		}
 	case *appsv1.StatefulSet:
 		f.statefulSet(&o.Spec)
@@ -174,20 +198,19 @@ func (f *filler) statefulSet(spec *appsv1.StatefulSetSpec) {
 		strategy.Type = appsv1.RollingUpdateStatefulSetStrategyType
 		point(f, &strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
 	}
-	if strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType && strategy.RollingUpdate != nil {
-		point(f, &strategy.RollingUpdate.Partition, 0)
+	if strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
+		inside(f, &strategy.RollingUpdate, func(rolling *appsv1.RollingUpdateStatefulSetStrategy) { point(f, &rolling.Partition, 0) })
 	}
 	point(f, &spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
-	if policy := spec.PersistentVolumeClaimRetentionPolicy; policy != nil {
+	inside(f, &spec.PersistentVolumeClaimRetentionPolicy, func(policy *appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy) {
 		set(f, &policy.WhenDeleted, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 		set(f, &policy.WhenScaled, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
-	}
-	for i := range spec.VolumeClaimTemplates {
-		claim := &spec.VolumeClaimTemplates[i]
+	})
+	items(f, &spec.VolumeClaimTemplates, func(claim *corev1.PersistentVolumeClaim) {
 		set(f, &claim.APIVersion, "v1")
 		set(f, &claim.Kind, kube.Claims.Kind)
 		f.claim(claim)
-	}
+	})
 }
 
 func (f *filler) claim(claim *corev1.PersistentVolumeClaim) {
@@ -209,12 +232,12 @@ func (f *filler) job(spec *batchv1.JobSpec) {
 	point(f, &spec.ManualSelector, false)
 	if spec.PodFailurePolicy != nil {
 		point(f, &spec.PodReplacementPolicy, batchv1.Failed)
-		for _, rule := range spec.PodFailurePolicy.Rules {
-			for i := range rule.OnPodConditions {
-				set(f, &rule.OnPodConditions[i].Status, corev1.ConditionTrue)
-			}
-		}
 	}
+	inside(f, &spec.PodFailurePolicy, func(policy *batchv1.PodFailurePolicy) {
+		items(f, &policy.Rules, func(rule *batchv1.PodFailurePolicyRule) {
+			items(f, &rule.OnPodConditions, func(on *batchv1.PodFailurePolicyOnPodConditionsPattern) { set(f, &on.Status, corev1.ConditionTrue) })
+		})
+	})
 	point(f, &spec.PodReplacementPolicy, batchv1.TerminatingOrFailed)
 }
 
@@ -230,13 +253,12 @@ func (f *filler) service(spec *corev1.ServiceSpec) {
 			ClientIP: &corev1.ClientIPConfig{TimeoutSeconds: new(corev1.DefaultClientIPServiceAffinitySeconds)},
 		}
 	}
-	for i := range spec.Ports {
-		port := &spec.Ports[i]
+	items(f, &spec.Ports, func(port *corev1.ServicePort) {
 		set(f, &port.Protocol, corev1.ProtocolTCP)
 		if f.needs(port.TargetPort == intstr.FromInt32(0) || port.TargetPort == intstr.FromString("")) {
 			port.TargetPort = intstr.FromInt32(port.Port)
 		}
-	}
+	})
 	if reachableFromOutside(spec) {
 		set(f, &spec.ExternalTrafficPolicy, corev1.ServiceExternalTrafficPolicyCluster)
 	}
@@ -262,16 +284,16 @@ func (f *filler) secret(secret *corev1.Secret) {
 	}
 }
 
-func (f *filler) binding(role *rbacv1.RoleRef, subjects []rbacv1.Subject) {
+func (f *filler) binding(role *rbacv1.RoleRef, subjects *[]rbacv1.Subject) {
 	set(f, &role.APIGroup, rbacv1.GroupName)
-	for i := range subjects {
-		if kind := subjects[i].Kind; kind == rbacv1.UserKind || kind == rbacv1.GroupKind {
-			set(f, &subjects[i].APIGroup, rbacv1.GroupName)
+	items(f, subjects, func(subject *rbacv1.Subject) {
+		if subject.Kind == rbacv1.UserKind || subject.Kind == rbacv1.GroupKind {
+			set(f, &subject.APIGroup, rbacv1.GroupName)
 		}
-	}
+	})
 }
 
-func (f *filler) webhook(service *admissionv1.ServiceReference, rules []admissionv1.RuleWithOperations,
+func (f *filler) webhook(client *admissionv1.WebhookClientConfig, rules *[]admissionv1.RuleWithOperations,
 	failure **admissionv1.FailurePolicyType, match **admissionv1.MatchPolicyType, timeout **int32, selectors ...**metav1.LabelSelector,
 ) {
 	point(f, failure, admissionv1.Fail)
@@ -280,10 +302,6 @@ func (f *filler) webhook(service *admissionv1.ServiceReference, rules []admissio
 	for _, selector := range selectors {
 		point(f, selector, metav1.LabelSelector{})
 	}
-	for i := range rules {
-		point(f, &rules[i].Scope, admissionv1.AllScopes)
-	}
-	if service != nil {
-		point(f, &service.Port, 443)
-	}
+	items(f, rules, func(rule *admissionv1.RuleWithOperations) { point(f, &rule.Scope, admissionv1.AllScopes) })
+	inside(f, &client.Service, func(service *admissionv1.ServiceReference) { point(f, &service.Port, 443) })
 }

@@ -6,8 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
-
-	"github.com/upsim/upsim/cluster/internal/objects"
 )
 
 // pod fills in what pods get and templates do not, and then the rest.
@@ -15,29 +13,25 @@ func (f *filler) pod(spec *corev1.PodSpec) {
 	if f.needs(spec.TerminationGracePeriodSeconds != nil && *spec.TerminationGracePeriodSeconds < 0) {
 		spec.TerminationGracePeriodSeconds = new(int64(1))
 	}
-	for container := range objects.Containers(spec) {
+	point(f, &spec.EnableServiceLinks, true)
+	f.containers(spec, func(container *corev1.Container) {
 		resources := &container.Resources
 		for name, limit := range resources.Limits { // any order
 			if _, requested := resources.Requests[name]; f.needs(!requested) {
 				resources.Requests = with(resources.Requests, name, limit)
 			}
 		}
-		for i := range container.Ports {
-			if port := &container.Ports[i]; spec.HostNetwork {
-				set(f, &port.HostPort, port.ContainerPort)
-			}
+		if spec.HostNetwork {
+			items(f, &container.Ports, func(port *corev1.ContainerPort) { set(f, &port.HostPort, port.ContainerPort) })
 		}
-	}
-	if spec.Resources != nil {
-		f.podResources(spec)
-	}
+	})
+	inside(f, &spec.Resources, func(own *corev1.ResourceRequirements) { f.podResources(own, &corev1.Pod{Spec: *spec}) })
 	f.podSpec(spec)
 }
 
 // podResources gives a pod that has limits of its own the requests that it lacks:
 // the sum of its containers', or else its limits.
-func (f *filler) podResources(spec *corev1.PodSpec) {
-	own, pod := spec.Resources, &corev1.Pod{Spec: *spec}
+func (f *filler) podResources(own *corev1.ResourceRequirements, pod *corev1.Pod) {
 	if len(own.Limits)+len(own.Requests) == 0 {
 		return
 	}
@@ -68,28 +62,26 @@ func (f *filler) podSpec(spec *corev1.PodSpec) {
 	if f.needs(spec.DeprecatedServiceAccount != spec.ServiceAccountName) {
 		spec.DeprecatedServiceAccount = spec.ServiceAccountName
 	}
-	for container := range objects.Containers(spec) {
-		f.container(container)
-	}
+	f.containers(spec, f.container)
 	// A container's own restart policy is off in 1.34, but for marking a sidecar.
-	for i := range spec.Containers {
-		if f.needs(spec.Containers[i].RestartPolicy != nil) {
-			spec.Containers[i].RestartPolicy = nil
+	items(f, &spec.Containers, func(container *corev1.Container) {
+		if f.needs(container.RestartPolicy != nil) {
+			container.RestartPolicy = nil
 		}
-	}
-	for i := range spec.InitContainers {
-		if policy := spec.InitContainers[i].RestartPolicy; f.needs(policy != nil && *policy != corev1.ContainerRestartPolicyAlways) {
-			spec.InitContainers[i].RestartPolicy = nil
+	})
+	items(f, &spec.InitContainers, func(container *corev1.Container) {
+		if policy := container.RestartPolicy; f.needs(policy != nil && *policy != corev1.ContainerRestartPolicyAlways) {
+			container.RestartPolicy = nil
 		}
-	}
-	f.quantities(spec.Overhead)
-	if spec.Resources != nil {
-		f.quantities(spec.Resources.Limits)
-		f.quantities(spec.Resources.Requests)
-	}
-	for i := range spec.Volumes {
-		f.volume(&spec.Volumes[i].VolumeSource)
-	}
+	})
+	f.quantities(&spec.Overhead)
+	inside(f, &spec.Resources, f.resources)
+	items(f, &spec.Volumes, func(volume *corev1.Volume) { f.volume(&volume.VolumeSource) })
+}
+
+func (f *filler) containers(spec *corev1.PodSpec, fill func(*corev1.Container)) {
+	items(f, &spec.InitContainers, fill)
+	items(f, &spec.Containers, fill)
 }
 
 func (f *filler) container(container *corev1.Container) {
@@ -98,37 +90,30 @@ func (f *filler) container(container *corev1.Container) {
 	}
 	set(f, &container.TerminationMessagePath, corev1.TerminationMessagePathDefault)
 	set(f, &container.TerminationMessagePolicy, corev1.TerminationMessageReadFile)
-	for i := range container.Ports {
-		set(f, &container.Ports[i].Protocol, corev1.ProtocolTCP)
-	}
-	for i := range container.Env {
-		if source := container.Env[i].ValueFrom; source != nil {
-			f.fieldReference(source.FieldRef)
-		}
-	}
-	f.quantities(container.Resources.Limits)
-	f.quantities(container.Resources.Requests)
-	for _, probe := range [...]*corev1.Probe{container.LivenessProbe, container.ReadinessProbe, container.StartupProbe} {
-		if probe == nil {
-			continue
-		}
-		set(f, &probe.TimeoutSeconds, 1)
-		set(f, &probe.PeriodSeconds, 10)
-		set(f, &probe.SuccessThreshold, 1)
-		set(f, &probe.FailureThreshold, 3)
-		f.httpGet(probe.HTTPGet)
-		if probe.GRPC != nil {
-			point(f, &probe.GRPC.Service, "")
-		}
-	}
-	if hooks := container.Lifecycle; hooks != nil {
-		for _, hook := range [...]*corev1.LifecycleHandler{hooks.PostStart, hooks.PreStop} {
-			if hook != nil {
-				f.httpGet(hook.HTTPGet)
-			}
-		}
-	}
+	items(f, &container.Ports, func(port *corev1.ContainerPort) { set(f, &port.Protocol, corev1.ProtocolTCP) })
+	items(f, &container.Env, func(variable *corev1.EnvVar) {
+		inside(f, &variable.ValueFrom, func(source *corev1.EnvVarSource) { inside(f, &source.FieldRef, f.fieldReference) })
+	})
+	f.resources(&container.Resources)
+	inside(f, &container.LivenessProbe, f.probe)
+	inside(f, &container.ReadinessProbe, f.probe)
+	inside(f, &container.StartupProbe, f.probe)
+	inside(f, &container.Lifecycle, func(hooks *corev1.Lifecycle) {
+		inside(f, &hooks.PostStart, f.hook)
+		inside(f, &hooks.PreStop, f.hook)
+	})
 }
+
+func (f *filler) probe(probe *corev1.Probe) {
+	set(f, &probe.TimeoutSeconds, 1)
+	set(f, &probe.PeriodSeconds, 10)
+	set(f, &probe.SuccessThreshold, 1)
+	set(f, &probe.FailureThreshold, 3)
+	inside(f, &probe.HTTPGet, f.httpGet)
+	inside(f, &probe.GRPC, func(action *corev1.GRPCAction) { point(f, &action.Service, "") })
+}
+
+func (f *filler) hook(hook *corev1.LifecycleHandler) { inside(f, &hook.HTTPGet, f.httpGet) }
 
 // pullPolicy is Always for a well-formed image whose tag is, or defaults to, latest.
 func pullPolicy(image string) corev1.PullPolicy {
@@ -141,59 +126,69 @@ func pullPolicy(image string) corev1.PullPolicy {
 	return corev1.PullIfNotPresent
 }
 
+func (f *filler) resources(resources *corev1.ResourceRequirements) {
+	f.quantities(&resources.Limits)
+	f.quantities(&resources.Requests)
+}
+
 // quantities rounds up to thousandths.
-func (f *filler) quantities(list corev1.ResourceList) {
-	for name, quantity := range list { // any order
+func (f *filler) quantities(list *corev1.ResourceList) {
+	for name, quantity := range *list { // any order
 		if rounded := quantity.DeepCopy(); f.needs(!rounded.RoundUp(resource.Milli)) {
-			list[name] = rounded
+			*list = with(*list, name, rounded)
 		}
 	}
 }
 
 func (f *filler) httpGet(action *corev1.HTTPGetAction) {
-	if action != nil {
-		set(f, &action.Path, "/")
-		set(f, &action.Scheme, corev1.URISchemeHTTP)
-	}
+	set(f, &action.Path, "/")
+	set(f, &action.Scheme, corev1.URISchemeHTTP)
 }
 
 func (f *filler) fieldReference(reference *corev1.ObjectFieldSelector) {
-	if reference != nil {
-		set(f, &reference.APIVersion, "v1")
-	}
+	set(f, &reference.APIVersion, "v1")
+}
+
+func (f *filler) hostPath(source *corev1.HostPathVolumeSource) {
+	point(f, &source.Type, corev1.HostPathUnset)
+}
+
+func (f *filler) downwardFile(file *corev1.DownwardAPIVolumeFile) {
+	inside(f, &file.FieldRef, f.fieldReference)
 }
 
 func (f *filler) volume(source *corev1.VolumeSource) {
 	const mode = corev1.SecretVolumeSourceDefaultMode
-	downward := func(files []corev1.DownwardAPIVolumeFile) {
-		for i := range files {
-			f.fieldReference(files[i].FieldRef)
-		}
-	}
 	switch {
 	case source.Secret != nil:
-		point(f, &source.Secret.DefaultMode, mode)
+		inside(f, &source.Secret, func(secret *corev1.SecretVolumeSource) { point(f, &secret.DefaultMode, mode) })
 	case source.ConfigMap != nil:
-		point(f, &source.ConfigMap.DefaultMode, mode)
+		inside(f, &source.ConfigMap, func(config *corev1.ConfigMapVolumeSource) { point(f, &config.DefaultMode, mode) })
 	case source.HostPath != nil:
-		point(f, &source.HostPath.Type, corev1.HostPathUnset)
+		inside(f, &source.HostPath, f.hostPath)
 	case source.DownwardAPI != nil:
-		point(f, &source.DownwardAPI.DefaultMode, mode)
-		downward(source.DownwardAPI.Items)
+		inside(f, &source.DownwardAPI, func(downward *corev1.DownwardAPIVolumeSource) {
+			point(f, &downward.DefaultMode, mode)
+			items(f, &downward.Items, f.downwardFile)
+		})
 	case source.Ephemeral != nil && source.Ephemeral.VolumeClaimTemplate != nil:
-		point(f, &source.Ephemeral.VolumeClaimTemplate.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+		inside(f, &source.Ephemeral, func(ephemeral *corev1.EphemeralVolumeSource) {
+			inside(f, &ephemeral.VolumeClaimTemplate, func(claim *corev1.PersistentVolumeClaimTemplate) {
+				point(f, &claim.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
+			})
+		})
 	case source.Projected != nil:
-		point(f, &source.Projected.DefaultMode, mode)
-		forgetEmpty(f, &source.Projected.Sources)
-		for _, projection := range source.Projected.Sources {
-			if projection.DownwardAPI != nil {
-				downward(projection.DownwardAPI.Items)
-			}
-			if projection.ServiceAccountToken != nil {
-				point(f, &projection.ServiceAccountToken.ExpirationSeconds, 3600)
-			}
-		}
+		inside(f, &source.Projected, func(projected *corev1.ProjectedVolumeSource) {
+			point(f, &projected.DefaultMode, mode)
+			forgetEmpty(f, &projected.Sources)
+			items(f, &projected.Sources, f.projection)
+		})
 	case f.needs(*source == corev1.VolumeSource{}):
 		source.EmptyDir = &corev1.EmptyDirVolumeSource{}
 	}
+}
+
+func (f *filler) projection(projection *corev1.VolumeProjection) {
+	inside(f, &projection.DownwardAPI, func(downward *corev1.DownwardAPIProjection) { items(f, &downward.Items, f.downwardFile) })
+	inside(f, &projection.ServiceAccountToken, func(token *corev1.ServiceAccountTokenProjection) { point(f, &token.ExpirationSeconds, 3600) })
 }

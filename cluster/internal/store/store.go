@@ -13,6 +13,9 @@ import (
 
 // Store is the true state of the cluster.
 type Store struct {
+	// Forgetful keeps no history.
+	Forgetful bool
+
 	kernel *sim.Kernel
 	// byKind goes by the name alone, which is quicker to look up and seldom shared.
 	byKind map[string][]*shelf
@@ -54,7 +57,11 @@ func (s *Store) Apply(changes []kube.Change) {
 			s.shelves = append(s.shelves, shelf)
 		}
 		shelf.table.apply(change)
-		shelf.history.add(change, s.kernel.Elapsed())
+		if s.Forgetful {
+			shelf.history.forgotten = change.Revision
+		} else {
+			shelf.history.add(change, s.kernel.Elapsed())
+		}
 	}
 	for _, change := range changes {
 		s.notify(change, func(view *View) bool { return view.behind[change.Kind] == nil })

@@ -23,7 +23,7 @@ func (u *Updater) freshInstall(release *payload.Release) (kube.View, error) {
 func installedObjects(release *payload.Release) (objects []kube.Object, err error) {
 	kernel := sim.New(sim.Options{SpinBudget: 10_000 + 10*mostInstallPasses*len(release.Manifests)})
 	defer kernel.Close()
-	empty, err := cluster.New(kernel, cluster.Options{APIOnly: true, NoWebhooks: true})
+	empty, err := cluster.New(kernel, cluster.Options{APIOnly: true, NoWebhooks: true, NoOutsideClients: true})
 	if err != nil {
 		return nil, err
 	}

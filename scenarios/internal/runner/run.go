@@ -142,8 +142,8 @@ func (r *run) simulate() (err error) {
 		timings.PodStop = cmp.Or(timings.PodStop, usualPodStop)
 	}
 	r.cluster, err = cluster.New(r.kernel, cluster.Options{
-		Backend: r.options.Backend,
-		Seams:   r.input.Seams.Cluster, Kubernetes: r.input.Kubernetes(r.scenario),
+		Backend: r.options.Backend, NoOutsideClients: !r.appliesManifests() && !r.userCode().Runs,
+		Seams: r.input.Seams.Cluster, Kubernetes: r.input.Kubernetes(r.scenario),
 		Timings: cluster.Timings{
 			PodStart: sim.Range(timings.PodStart), PodStop: sim.Range(timings.PodStop), JobRun: sim.Range(timings.JobRun),
 			VolumeAttach: sim.Range(timings.VolumeAttach), Reboot: sim.Range(timings.Reboot),
