@@ -2,8 +2,8 @@ package nodekit
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -22,8 +22,6 @@ var (
 	csiDrivers = schema.GroupKind{Group: storagev1.GroupName, Kind: "CSIDriver"}
 
 	translator = csitranslation.New()
-	// FileShare matches the names of drivers whose volumes are mounted over the network.
-	FileShare = regexp.MustCompile(`(?i)nfs|efs|smb|file|fsx|fuse`)
 )
 
 // Drivers knows which storage drivers have registered on which node.
@@ -114,5 +112,11 @@ func Attachable(view kube.View, volume *corev1.PersistentVolume) bool {
 		return required || !stated
 	}
 	// The input seldom has the CSIDriver, which for these says that there is nothing to attach.
-	return !FileShare.MatchString(source.CSI.Driver)
+	return !FileShare(source.CSI.Driver)
+}
+
+// FileShare reports whether a driver's name suggests volumes that are mounted over the network.
+func FileShare(driver string) bool {
+	driver = strings.ToLower(driver)
+	return slices.ContainsFunc([]string{"nfs", "efs", "smb", "file", "fsx", "fuse"}, func(word string) bool { return strings.Contains(driver, word) })
 }

@@ -68,7 +68,7 @@ func (c *controller) topologyKeys(claim *corev1.PersistentVolumeClaim, class *st
 	if keys, known := c.precedents[key]; known {
 		return keys
 	}
-	anywhere := key.shared || nodekit.FileShare.MatchString(driver) || replicated.MatchString(driver)
+	anywhere := key.shared || nodekit.FileShare(driver) || replicated.MatchString(driver)
 	for _, value := range class.Parameters { // any order
 		anywhere = anywhere || regional.MatchString(value)
 	}

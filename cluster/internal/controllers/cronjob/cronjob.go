@@ -143,12 +143,12 @@ func (c *controller) due(cronJob *batchv1.CronJob) (due time.Time) {
 	// The search widens from now, since the last Job may be years ago.
 	const longest = 400 * 24 * time.Hour
 	unmet := min(now.Sub(since), longest)
-	for window := time.Minute; due.IsZero() && window < 2*max(unmet, time.Minute); window *= 2 {
+	next := schedule.Next(since)
+	for window := time.Minute; !next.After(now) && due.IsZero() && window < 2*max(unmet, time.Minute); window *= 2 {
 		for at := schedule.Next(now.Add(-min(window, unmet))); !at.IsZero() && !at.After(now); at = schedule.Next(at) {
 			due = at
 		}
 	}
-	next := schedule.Next(since)
 	if !next.After(now) {
 		next = schedule.Next(now)
 	}

@@ -90,6 +90,10 @@ func valueDistance(want, have reflect.Value) int {
 	if !have.IsValid() {
 		have = reflect.Zero(want.Type())
 	}
+	// Most parts are the same, which is much quicker to see than to count.
+	if want.CanAddr() && fieldpath.SameValues(want, have) {
+		return 0
+	}
 	missed := 0
 	switch want.Kind() {
 	case reflect.Pointer:

@@ -24,10 +24,11 @@ func rewritten(old, version kube.Object) string {
 	}
 	conditions := list(version, "status", "conditions")
 	for _, was := range list(old, "status", "conditions") {
-		at := slices.IndexFunc(conditions, func(c any) bool { return text(c, "type") == text(was, "type") })
+		conditionType := text(was, "type")
+		at := slices.IndexFunc(conditions, func(c any) bool { return text(c, "type") == conditionType })
 		if at >= 0 && text(conditions[at], "status") == text(was, "status") && text(was, "lastTransitionTime") != "" &&
 			text(conditions[at], "lastTransitionTime") != text(was, "lastTransitionTime") {
-			return "moved the lastTransitionTime of " + text(was, "type") + ", whose status had not changed"
+			return "moved the lastTransitionTime of " + conditionType + ", whose status had not changed"
 		}
 	}
 	return ""
