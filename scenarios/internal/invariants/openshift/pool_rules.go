@@ -67,6 +67,11 @@ func whyNotNow(c *invariants.Checker, members *poolMembers, node *corev1.Node, u
 	} else if paused(pool) {
 		return "was updated while pool " + name + " was paused"
 	}
+	limit := intstr.Parse(fmt.Sprint(cmp.Or(field(pool, "spec", "maxUnavailable"), any(1))))
+	most, err := intstr.GetScaledValueFromIntOrPercent(&limit, members.sizes[name], false)
+	if most = max(most, 1); err != nil || len(unavailable) <= most {
+		return ""
+	}
 	away := 0
 	for _, other := range unavailable { // any order
 		// A node that was surged for the update is not yet one of the pool's.
@@ -75,8 +80,7 @@ func whyNotNow(c *invariants.Checker, members *poolMembers, node *corev1.Node, u
 			away++
 		}
 	}
-	limit := intstr.Parse(fmt.Sprint(cmp.Or(field(pool, "spec", "maxUnavailable"), any(1))))
-	if most, err := intstr.GetScaledValueFromIntOrPercent(&limit, members.sizes[name], false); err == nil && away > max(most, 1) {
+	if away > most {
 		return fmt.Sprintf("was updated although that left %d nodes of pool %s unavailable, where maxUnavailable is %s", away, name, limit.String())
 	}
 	return ""
