@@ -114,6 +114,29 @@ var _ = Describe("Over the transport", func() {
 		Expect(watch("resourceVersion=" + old)()).To(MatchRegexp(`^{"type":"ERROR".*"code":410`))
 	})
 
+	Context("to a cluster that was made for no outside clients", func() {
+		BeforeEach(func() {
+			var err error
+			c, err = cluster.New(kernel, cluster.Options{APIOnly: true, NoOutsideClients: true})
+			Expect(err).NotTo(HaveOccurred())
+			config.Transport = c.Connect(kernel.NewActor("client")).Transport()
+			typed = kubernetes.NewForConfigOrDie(config)
+		})
+
+		It("a watch gets 410 rather than miss a change", func() {
+			first := create("first")
+			create("second")
+			Expect(watch("resourceVersion=" + first)()).To(MatchRegexp(`^{"type":"ERROR".*"code":410`))
+		})
+
+		It("an apply ends the run rather than miss a conflict", func() {
+			create("settings")
+			Expect(errorOf(typed.CoreV1().ConfigMaps("default").Apply(ctx, coreapply.ConfigMap("settings", "default"), metav1.ApplyOptions{FieldManager: "mine"}))).
+				To(Satisfy(apierrors.IsServiceUnavailable))
+			Expect(c.Err()).To(MatchError(ContainSubstring("ConfigMap/default/settings names a field manager")))
+		})
+	})
+
 	It("the version of Kubernetes decides what is served", func() {
 		served := func() error {
 			_, err := typed.PolicyV1beta1().PodDisruptionBudgets("default").List(ctx, metav1.ListOptions{})
