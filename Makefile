@@ -19,7 +19,8 @@ $(HELM_HOME):
 	if command -v micromamba >/dev/null; then micromamba create -y -q -p $(CURDIR)/$@ -c conda-forge kubernetes-helm=4.2.0 actionlint; fi
 
 # One workspace holds all modules, so their dependencies are analysed once.
-lint: export GOWORK := $(CURDIR)/.tools/go.work
+# Named go.work, it would also capture the builds that other targets make under .tools.
+lint: export GOWORK := $(CURDIR)/.tools/lint.work
 # A shared cache would answer with another checkout's paths, which no exclusion matches.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: $(LINT)
