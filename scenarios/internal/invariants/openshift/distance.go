@@ -47,7 +47,7 @@ func distance(m *payload.Manifest, object kube.Object) int {
 	missed := 0
 	for i := range want.NumField() {
 		if name := want.Type().Field(i).Name; name != "Status" && name != "TypeMeta" {
-			missed += valueDistance(want.Field(i), have.Field(i))
+			missed += valueDistance(want.Field(i), have.Field(i), absent)
 		}
 	}
 	return missed
@@ -83,12 +83,16 @@ func treeDistance(want, have any, depth int) int {
 
 var quantityType = reflect.TypeFor[resource.Quantity]()
 
-func valueDistance(want, have reflect.Value) int {
+// valueDistance may stop counting once it has reached enough.
+func valueDistance(want, have reflect.Value, enough int) int {
 	if want.IsZero() {
 		return 0
 	}
 	if !have.IsValid() {
 		have = reflect.Zero(want.Type())
+	}
+	if want.Kind() == reflect.String {
+		return differs(want.String() == have.String())
 	}
 	// Most parts are the same, which is much quicker to see than to count.
 	if want.CanAddr() && fieldpath.SameValues(want, have) {
@@ -102,19 +106,19 @@ func valueDistance(want, have reflect.Value) int {
 		} else if want.Elem().Kind() != reflect.Struct {
 			return differs(want.Elem().Equal(have.Elem()))
 		}
-		missed += valueDistance(want.Elem(), have.Elem())
+		missed += valueDistance(want.Elem(), have.Elem(), enough)
 	case reflect.Struct:
 		if want.Type() == quantityType {
 			return differs(want.Interface().(resource.Quantity).Equal(have.Interface().(resource.Quantity)))
 		}
-		for i := range want.NumField() {
+		for i := 0; i < want.NumField() && missed < enough; i++ {
 			if value := want.Field(i); value.CanInterface() {
-				missed += valueDistance(value, have.Field(i))
+				missed += valueDistance(value, have.Field(i), enough-missed)
 			}
 		}
 	case reflect.Map:
 		for entries := want.MapRange(); entries.Next(); {
-			missed += valueDistance(entries.Value(), have.MapIndex(entries.Key()))
+			missed += valueDistance(entries.Value(), have.MapIndex(entries.Key()), enough)
 		}
 	case reflect.Slice:
 		return listDistance(want, have)
@@ -133,17 +137,13 @@ func listDistance(want, have reflect.Value) int {
 	for i := range want.Len() {
 		entry := want.Index(i)
 		if have.Len() == 0 {
-			missed += valueDistance(entry, reflect.Value{})
+			missed += valueDistance(entry, reflect.Value{}, absent)
 			continue
 		}
 		// The entry in the same place is nearly always the nearest, so the search starts there.
 		least := absent
 		for k := i; k < i+have.Len() && least > 0; k++ {
-			if other := have.Index(k % have.Len()); fieldpath.SameValues(entry, other) {
-				least = 0
-			} else {
-				least = min(least, valueDistance(entry, other))
-			}
+			least = min(least, valueDistance(entry, have.Index(k%have.Len()), least))
 		}
 		missed += least
 	}
