@@ -87,14 +87,24 @@ func fill(value any, path string, defaults tree) {
 	})
 }
 
+// expectation is what an object should be.
+type expectation struct {
+	tree
+	// typed is the same in the object's Go type, once that was needed.
+	typed kube.Object
+}
+
 // differences compares an object with what it should be, in the object's own form.
-func differences(object kube.Object, expected tree) []string {
+func (e *expectation) differences(object kube.Object) []string {
 	if _, untyped := object.(*unstructured.Unstructured); untyped {
-		return fieldpath.Paths(object, expected)
+		return fieldpath.Paths(object, e.tree)
 	}
-	typed := reflect.New(reflect.TypeOf(object).Elem()).Interface()
-	if err := convert.Into(expected, typed); err != nil {
-		return []string{err.Error()}
+	if e.typed == nil {
+		typed := reflect.New(reflect.TypeOf(object).Elem()).Interface().(kube.Object)
+		if err := convert.Into(e.tree, typed); err != nil {
+			return []string{err.Error()}
+		}
+		e.typed = typed
 	}
-	return fieldpath.Paths(object, typed)
+	return fieldpath.Paths(object, e.typed)
 }

@@ -76,28 +76,31 @@ const syncRetry = 31 * time.Second
 
 func (o *orchestrator) judgeContent(t *task, x kube.Exchange) {
 	o.require(t.deletes == (x.Verb == kube.Delete), t.Key, "got a request to %s, which its manifest does not ask for", x.Verb)
-	var wrong []string
+	var expected expectation
 	switch {
 	case x.Verb == kube.Delete:
 		o.require(o.pass.mode == updating, t.Key, "was deleted outside an update")
 		o.require(x.Before != nil && x.Before.GetDeletionTimestamp() == nil, t.Key, "was deleted again")
 	case x.Verb == kube.Create:
 		o.require(x.Before == nil, t.Key, "was created although it exists")
-		wrong = differences(x.Object, o.wanted(t))
+		expected.tree = o.wanted(t)
 	case x.Before == nil || t.deletes:
 	case x.Verb == kube.UpdateStatus:
 		related := runtime.DeepCopyJSONValue(at(t.Object.Object, "status.relatedObjects"))
 		fill(related, "", tree{"group": "", "resource": "", "name": ""})
 		o.require(related != nil && t.isOperator(), t.Key, "had its status written")
-		wrong = differences(x.Object, with(treeOf(x.Before), "status", tree{"relatedObjects": related}))
+		expected.tree = with(treeOf(x.Before), "status", tree{"relatedObjects": related})
 	default:
-		expected, needed := o.merge(t, x.Before)
+		var needed bool
+		expected, needed = o.merge(t, x.Before)
 		o.require(needed, t.Key, "was updated although a merge changes nothing")
 		o.require(!t.isOperator() || o.pass.mode == reconciling, t.Key, "was merged in an update, which only waits for operators")
 		o.judgeNote(t, x)
-		wrong = differences(x.Object, expected)
 	}
-	o.require(len(wrong) == 0, t.Key, "was sent with other values than its merger gives, in %s", invariants.Listed(wrong))
+	if expected.tree != nil {
+		wrong := expected.differences(x.Object)
+		o.require(len(wrong) == 0, t.Key, "was sent with other values than its merger gives, in %s", invariants.Listed(wrong))
+	}
 }
 
 // judgeNote requires that the trace names the first fields which made an update necessary.
@@ -123,18 +126,19 @@ func inMetadata(path string) int {
 }
 
 // merge returns what must be sent for a live object, and whether anything must.
-func (o *orchestrator) merge(t *task, live kube.Object) (expected tree, needed bool) {
+func (o *orchestrator) merge(t *task, live kube.Object) (expected expectation, needed bool) {
 	if t.defaulted == nil {
 		t.defaulted = defaulted(t.kind, o.wanted(t))
 	}
 	content := treeOf(live)
-	expected = merged(t.kind, content, t.defaulted)
-	if fieldpath.Equal(content, expected) {
+	expected.tree = merged(t.kind, content, t.defaulted)
+	if fieldpath.Equal(content, expected.tree) {
 		return expected, false
 	} else if mergers[t.kind] == nil || slices.Contains(boundKinds, t.kind) {
-		return expected, len(fieldpath.Paths(content, expected)) > 0 && !t.createOnly
+		return expected, len(fieldpath.Paths(content, expected.tree)) > 0 && !t.createOnly
 	}
-	return expected, len(differences(live, expected)) > 0 && !t.createOnly
+	needed = len(expected.differences(live)) > 0 && !t.createOnly
+	return expected, needed
 }
 
 // applied reports whether a pass can have done a task's writes, if it came to it.
